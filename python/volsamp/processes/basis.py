@@ -1,0 +1,109 @@
+"""A user's functions: their Gram matrix, and proposals from their span."""
+
+import numpy as np
+
+from volsamp._base import checks
+from volsamp._base.types import EPS, TINY, Array, Function
+from volsamp.measures import Measure
+from volsamp.measures.cubature import Rule, converge, is_finite
+from volsamp.processes.base import require_chain_rule_memory
+from volsamp.processes.proposal import AtomProposal, RejectionProposal
+
+# A Gram matrix with a smaller estimated relative error counts as exact.
+_EXACT = 1e-8
+
+
+class Basis:
+    """A user's functions, with a triangular root of their Gram matrix under a measure.
+
+    A Gram matrix squares the condition number, so the functions are first whitened on a sample.
+    """
+
+    def __init__(self, basis: Function, measure: Measure) -> None:
+        self.basis, self.measure = checks.function(basis, "basis"), measure
+        self.size = 0
+        self.size = self(measure.sample(2, rng=0)).shape[1]
+        require_chain_rule_memory(4 * self.size)
+        self._nodes_at_once = max(2 * self.size, 2**21 // self.size)
+        pilot = self._root(measure.sample(max(4000, 20 * self.size), rng=0))
+        self.scales = np.abs(pilot).max(axis=0)
+        self.scales[self.scales == 0] = 1
+        _, values, vectors = np.linalg.svd(pilot / self.scales)
+        # In these coordinates the Gram matrix is well conditioned.
+        self._whiten = vectors.T / np.maximum(values, 1e-9 * values[0] + 1e-100) / self.scales[:, None]
+        budget = int(np.clip(4e9 / self.size**2, 16 * self.size, 2**20))
+        gram, self.rule, self.error = converge(measure, self._gram, _relative_distance, budget, 1e-11)
+        values, vectors = np.linalg.eigh(gram)
+        root = (vectors * np.sqrt(np.maximum(values, 0))).T @ np.linalg.inv(
+            self._whiten * self.scales[:, None]
+        )
+        root = np.linalg.qr(root, mode="r") * np.sqrt(measure.mass)
+        self.root = root * np.where(np.diag(root) < 0, -1, 1)[:, None] * self.scales
+
+    def __call__(self, points: Array) -> Array:
+        values = checks.returned(self.basis(points.copy()), "basis(X)", len(points)).reshape(len(points), -1)
+        if self.size and values.shape[1] != self.size:
+            raise ValueError(
+                f"basis(X) returned {self.size} columns for some points and {values.shape[1]} for others"
+            )
+        return values
+
+    def _root(self, nodes: Array) -> Array:
+        root = np.zeros((self.size, self.size))
+        for start in range(0, len(nodes), self._nodes_at_once):
+            root = np.linalg.qr(np.vstack([root, self(nodes[start : start + self._nodes_at_once])]), mode="r")
+        return root / np.sqrt(len(nodes))
+
+    def _gram(self, nodes: Array, weights: Array) -> Array:
+        gram = np.zeros((self.size, self.size))
+        nodes, weights = nodes[weights > 1e-200 * weights.max()], weights[weights > 1e-200 * weights.max()]
+        for start in range(0, len(nodes), self._nodes_at_once):
+            part = slice(start, start + self._nodes_at_once)
+            values = self(nodes[part]) @ self._whiten * np.sqrt(weights[part] / self.measure.mass)[:, None]
+            gram += values.T @ values
+        return gram
+
+    def rank(self) -> int:
+        scaled = self.root / np.maximum(np.abs(self.root).max(axis=0), TINY)
+        values = np.linalg.svd(scaled, compute_uv=False)
+        return int((values > 1e4 * EPS * values[0]).sum())
+
+
+def _relative_distance(gram: Array, other: Array) -> float:
+    """The largest relative change in the squared norm of a function."""
+    values, vectors = np.linalg.eigh(gram)
+    whiten = vectors / np.sqrt(np.maximum(values, 1e-6 * max(values[-1], 1e-100)))
+    return float(np.abs(np.linalg.eigvalsh(whiten.T @ (gram - other) @ whiten)).max())
+
+
+class Span:
+    """Orthonormal combinations `basis(x) @ transform` of a user's functions, and their proposals."""
+
+    def __init__(self, basis: Basis, transform: Array) -> None:
+        self.basis, self.transform, self.rank = basis, transform, transform.shape[1]
+        self.proposal = self._proposal(basis.measure, basis.rule)
+
+    def _proposal(self, measure: Measure, rule: Rule) -> AtomProposal | RejectionProposal:
+        nodes, weights = rule
+        if is_finite(measure) and self.basis.error == 0:
+            parts = np.array_split(nodes, len(nodes) * self.basis.size // 2**21 + 1)
+            return AtomProposal(nodes, weights * np.concatenate([self.weigh(part)[1] for part in parts]))
+        return RejectionProposal(measure, self.weigh, nodes[weights > 1e-16 * weights.max()])
+
+    def weigh(self, points: Array) -> tuple[Array, Array]:
+        """Features that are orthonormal for the normalised measure, and their mean square."""
+        features = self.basis(points) @ self.transform
+        return features, np.einsum("ij,ij->i", features, features) / self.rank
+
+    def propose(self, slack: float, size: int, seed: int) -> tuple[Array, Array]:
+        return self.proposal.sample(self.weigh, size, slack, np.random.default_rng(seed))
+
+
+def method_of(basis: Basis) -> str:
+    """Whether draws that rest on this Gram matrix are exact."""
+    if basis.error > 0.5:
+        raise ValueError(
+            "the Gram matrix of basis does not converge under this measure: "
+            "check that each function is square-integrable, or use fewer"
+        )
+    return "exact" if basis.error < _EXACT else "approximate"

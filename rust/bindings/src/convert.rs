@@ -1,0 +1,49 @@
+//! NumPy arrays to and from faer matrices. A NumPy row is a faer column.
+
+use numpy::ndarray::Array2;
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods,
+};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use volsamp_core::linalg::{View, ViewMut};
+
+pub type In1<'py, T = f64> = PyReadonlyArray1<'py, T>;
+pub type In2<'py, T = f64> = PyReadonlyArray2<'py, T>;
+pub type Out1<'py, T = f64> = Bound<'py, PyArray1<T>>;
+pub type Out2<'py, T = f64> = Bound<'py, PyArray2<T>>;
+
+/// The rows of a C-ordered array, as columns. `as_slice` alone would take Fortran order too.
+pub fn columns<'a>(array: &'a In2) -> PyResult<View<'a>> {
+    if !array.is_c_contiguous() {
+        return Err(PyValueError::new_err("expected a C-contiguous array"));
+    }
+    Ok(View::from_column_major_slice(array.as_slice()?, array.shape()[1], array.shape()[0]))
+}
+
+/// An array whose rows are the columns of `matrix`.
+pub fn rows<'py>(py: Python<'py>, matrix: View) -> Out2<'py> {
+    Array2::from_shape_fn((matrix.ncols(), matrix.nrows()), |(j, i)| matrix[(i, j)]).into_pyarray(py)
+}
+
+/// A new array of the given shape, which `fill` writes through its transpose.
+pub fn filled<'py, T>(
+    py: Python<'py>,
+    shape: (usize, usize),
+    fill: impl FnOnce(ViewMut) -> PyResult<T>,
+) -> PyResult<(Out2<'py>, T)> {
+    // NumPy's own constructor raises MemoryError where Rust's would abort.
+    let array: Out2 = py.import("numpy")?.call_method1("zeros", (shape,))?.cast_into()?;
+    let extra =
+        fill(ViewMut::from_column_major_slice_mut(array.readwrite().as_slice_mut()?, shape.1, shape.0))?;
+    Ok((array, extra))
+}
+
+/// Non-negative integers as indices.
+pub fn indices<'a>(values: impl IntoIterator<Item = &'a i64>) -> PyResult<Vec<usize>> {
+    values
+        .into_iter()
+        .map(|&value| usize::try_from(value).map_err(|_| PyValueError::new_err("negative index")))
+        .collect()
+}

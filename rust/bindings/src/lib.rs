@@ -1,0 +1,20 @@
+//! `volsamp._core`: conversion, threads, signals and errors. The mathematics is in `volsamp-core`.
+
+mod convert;
+mod projection;
+mod runtime;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _core {
+    #[pymodule_export]
+    use crate::projection::{
+        Axis, Tensor, sample_classical, sample_supplied, sample_tensors, tridiagonal_eigenvalues,
+    };
+    #[pymodule_export]
+    use crate::runtime::swap_thread_limit;
+
+    #[pymodule_export]
+    const PANEL_ORDER: usize = volsamp_core::tensor::ORDER;
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,20 @@
+//! The algorithms of volsamp, with no Python in them.
+//!
+//! Points and vectors are the columns of column-major matrices, which is the memory layout of
+//! NumPy's rows. Callers check their input; long loops take a [`Task`] and stop when it says so.
+
+#![warn(missing_docs)]
+#![forbid(unsafe_code)]
+
+pub mod chain_rule;
+mod error;
+pub mod kernel;
+pub mod linalg;
+pub mod random;
+mod simd;
+pub mod task;
+pub mod tensor;
+pub mod tridiagonal;
+
+pub use error::{Error, Result, invalid};
+pub use task::Task;
