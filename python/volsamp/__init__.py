@@ -1,8 +1,37 @@
 """Where should I evaluate? Quadrature, subsets and optimal designs by volume sampling."""
 
-from volsamp import theory
+from volsamp import kernels, theory
 from volsamp._base.parallel import num_threads
 from volsamp._core import VERSION as __version__
 from volsamp.measures import Density, Empirical, Gamma, Jacobi, Lebesgue, Measure, Normal, Product, Uniform
-from volsamp.processes import OPE, DirichletDPP, ProjectionDPP
+from volsamp.processes import OPE, ChainDiagnostic, DirichletDPP, FiniteDPP, ProjectionDPP
 from volsamp.quadrature import Integral, QuadratureRule, integrate, quadrature_rule
+from volsamp.subsets import Selection, select_columns, select_landmarks
+
+__all__ = [
+    "OPE",
+    "ChainDiagnostic",
+    "Density",
+    "DirichletDPP",
+    "Empirical",
+    "FiniteDPP",
+    "Gamma",
+    "Integral",
+    "Jacobi",
+    "Lebesgue",
+    "Measure",
+    "Normal",
+    "Product",
+    "ProjectionDPP",
+    "QuadratureRule",
+    "Selection",
+    "Uniform",
+    "__version__",
+    "integrate",
+    "kernels",
+    "num_threads",
+    "quadrature_rule",
+    "select_columns",
+    "select_landmarks",
+    "theory",
+]

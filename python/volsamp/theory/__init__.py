@@ -1,5 +1,11 @@
 """Exact variances, expected errors and bounds, to hold results against."""
 
 from volsamp.theory.monte_carlo import bardenet_hardy_clt_constant, bardenet_hardy_variance
+from volsamp.theory.subsets import column_volume_error, landmark_volume_error
 
-__all__ = ["bardenet_hardy_clt_constant", "bardenet_hardy_variance"]
+__all__ = [
+    "bardenet_hardy_clt_constant",
+    "bardenet_hardy_variance",
+    "column_volume_error",
+    "landmark_volume_error",
+]

@@ -47,3 +47,8 @@ pub fn indices<'a>(values: impl IntoIterator<Item = &'a i64>) -> PyResult<Vec<us
         .map(|&value| usize::try_from(value).map_err(|_| PyValueError::new_err("negative index")))
         .collect()
 }
+
+/// Indices as NumPy's integers.
+pub fn signed<'py>(py: Python<'py>, indices: &[usize]) -> Out1<'py, i64> {
+    PyArray1::from_iter(py, indices.iter().map(|&index| index as i64))
+}

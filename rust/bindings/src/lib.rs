@@ -1,11 +1,20 @@
 //! `volsamp._core`: conversion, threads, signals and errors. The mathematics is in `volsamp-core`.
 
 mod convert;
+mod finite;
+mod kernel;
+mod landmarks;
 mod projection;
 mod runtime;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _core {
+    #[pymodule_export]
+    use crate::finite::{Spectral, Symmetric, up_down};
+    #[pymodule_export]
+    use crate::kernel::{Stationary, gram};
+    #[pymodule_export]
+    use crate::landmarks::{explained, improve, random_pivots, scatter};
     #[pymodule_export]
     use crate::projection::{
         Axis, Tensor, sample_classical, sample_supplied, sample_tensors, tridiagonal_eigenvalues,

@@ -8,13 +8,16 @@
 
 pub mod chain_rule;
 mod error;
+pub mod finite;
 pub mod kernel;
+pub mod landmarks;
 pub mod linalg;
 pub mod random;
 mod simd;
 pub mod task;
 pub mod tensor;
 pub mod tridiagonal;
+pub mod up_down;
 
 pub use error::{Error, Result, invalid};
 pub use task::Task;

@@ -161,3 +161,14 @@ pub fn add_lower_gram(task: &Task, out: ViewMut, scale: f64, a: View) -> Result<
     })?;
     Ok(())
 }
+
+/// Copies the lower triangle onto the upper one.
+pub fn mirror_lower(mut a: ViewMut) {
+    for columns in crate::task::tiles(a.ncols(), 16) {
+        for i in 0..columns.end {
+            for j in columns.start.max(i + 1)..columns.end {
+                a[(i, j)] = a[(j, i)];
+            }
+        }
+    }
+}

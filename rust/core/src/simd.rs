@@ -131,6 +131,20 @@ pub fn multiply(y: &mut [f64], x: &[f64]) {
     }
 }
 
+/// `out = Σ coefficients[k] xᵏ`, entry by entry.
+#[inline(always)]
+pub fn polynomial(out: &mut [f64], coefficients: &[f64], x: &[f64]) {
+    let term = |k: usize| coefficients.get(k).copied().unwrap_or(0.0);
+    // Four terms a pass, from the highest.
+    for (pass, k) in (0..coefficients.len().max(1)).step_by(4).rev().enumerate() {
+        let [a, b, c, d] = [term(k), term(k + 1), term(k + 2), term(k + 3)];
+        for (out, &x) in out.iter_mut().zip(x) {
+            let top = if pass == 0 { d } else { out.mul_add(x, d) };
+            *out = top.mul_add(x, c).mul_add(x, b).mul_add(x, a);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

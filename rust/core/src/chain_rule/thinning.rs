@@ -152,6 +152,16 @@ impl<'a> Thinning<'a> {
         Ok(())
     }
 
+    /// The factor as one lower triangular matrix.
+    pub fn factor(&self) -> Matrix {
+        let mut factor = Matrix::zeros(self.count, self.count);
+        for Block { start, left, diagonal, .. } in &self.blocks {
+            factor.submatrix_mut(*start, 0, left.nrows(), *start).copy_from(left);
+            factor.submatrix_mut(*start, *start, left.nrows(), left.nrows()).copy_from(diagonal);
+        }
+        factor
+    }
+
     /// `b ← L⁻¹ b`
     pub fn solve(&self, task: &Task, mut b: ViewMut) -> Result<()> {
         self.blocks.iter().try_for_each(|block| task.check().map(|()| block.solve(b.rb_mut())))

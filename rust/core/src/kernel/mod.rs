@@ -1,8 +1,15 @@
 //! Positive semi-definite kernels, evaluated on blocks of points.
 
-use crate::Result;
-use crate::linalg::{Matrix, View, ViewMut, set_product, squared_norms};
+mod stationary;
+
+use faer::prelude::ReborrowMut;
+
+use crate::linalg::{
+    Matrix, View, ViewMut, column, column_mut, for_column_tiles, set_product, squared_norms,
+};
 use crate::task::tiles;
+use crate::{Result, Task};
+pub use stationary::{Profile, Stationary};
 
 /// A kernel on points that are the columns of column-major matrices.
 pub trait Kernel: Sync {
@@ -18,6 +25,11 @@ pub trait Kernel: Sync {
             diagonal.extend((0..tile.len()).map(|i| gram[(i, i)]));
         }
         Ok(diagonal)
+    }
+
+    /// The fewest points worth evaluating at once.
+    fn batch(&self) -> usize {
+        16
     }
 
     /// The matrix of `κ(xᵢ, yⱼ)`.
@@ -41,4 +53,41 @@ impl Kernel for Linear {
     fn diagonal(&self, x: View) -> Result<Vec<f64>> {
         Ok(squared_norms(x))
     }
+}
+
+/// A stored Gram matrix. Its points have one coordinate: the item's number.
+#[derive(Debug)]
+pub struct Table<'a>(pub View<'a>);
+
+impl Kernel for Table<'_> {
+    fn fill(&self, x: View, y: View, mut out: ViewMut) -> Result<()> {
+        for j in 0..y.ncols() {
+            let stored = column(self.0, y[(0, j)] as usize);
+            for (i, entry) in column_mut(out.rb_mut(), j).iter_mut().enumerate() {
+                *entry = stored[x[(0, i)] as usize];
+            }
+        }
+        Ok(())
+    }
+
+    fn diagonal(&self, x: View) -> Result<Vec<f64>> {
+        Ok(x.row(0).iter().map(|&item| self.0[(item as usize, item as usize)]).collect())
+    }
+}
+
+/// [`Kernel::fill`] on tiles, in parallel.
+pub fn fill_tiled(task: &Task, kernel: &dyn Kernel, x: View, y: View, out: ViewMut) -> Result<()> {
+    let width = (y.ncols() / 8).clamp(32, 256).max(16_384 / x.ncols().max(1));
+    for_column_tiles(task, out, width, |start, mut tile| {
+        tiles(x.ncols(), 2048).try_for_each(|rows| {
+            task.check()?;
+            let y = y.subcols(start, tile.ncols());
+            kernel.fill(
+                x.subcols(rows.start, rows.len()),
+                y,
+                tile.rb_mut().subrows_mut(rows.start, rows.len()),
+            )
+        })
+    })?;
+    Ok(())
 }

@@ -1,0 +1,106 @@
+"""Checks and factorisations of positive semi-definite matrices, at any scale."""
+
+from typing import Any
+
+import numpy as np
+
+from volsamp._base import checks
+from volsamp._base.limits import require_memory
+from volsamp._base.parallel import interruptible
+from volsamp._base.types import EPS, Array
+
+
+def precision(value: Any) -> float:
+    """The rounding error of an input's own number type."""
+    dtype = getattr(value, "dtype", None)
+    if dtype is None and hasattr(value, "dtypes"):
+        return max(
+            map(precision, (np.zeros(0, t) for t in set(value.dtypes) if isinstance(t, np.dtype))),
+            default=EPS,
+        )
+    return max(float(np.finfo(dtype).eps), EPS) if isinstance(dtype, np.dtype) and dtype.kind in "fc" else EPS
+
+
+def unit_of(size: float) -> float:
+    """A power of two to divide by, so that entries of this size can be squared a few times."""
+    return 1.0 if size == 0 or 1e-20 < size < 1e20 else float(np.ldexp(1.0, np.frexp(size)[1] - 1))
+
+
+def largest(array: Array) -> float:
+    """The largest absolute value, without a temporary array."""
+    parts = array.view(float) if array.dtype.kind == "c" else array
+    return float(max(parts.max(initial=0), -parts.min(initial=0)))
+
+
+def hermitian(value: Any, name: str, *, allow_complex: bool = False) -> Array:
+    """A square matrix that is symmetric, and has no negative diagonal, to its type's rounding."""
+    matrix = checks.matrix(value, name, allow_complex=allow_complex)
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"{name} must be square, not of shape {matrix.shape}")
+    tolerance = max(100 * precision(value), 1e-9) * largest(matrix)
+    for start in range(0, len(matrix), 128):
+        gaps = np.abs(matrix[start : start + 128, start:] - matrix[start:, start : start + 128].T.conj())
+        if gaps.max() > tolerance:
+            i, j = start + np.array(np.unravel_index(gaps.argmax(), gaps.shape))
+            raise ValueError(
+                f"{name} is not symmetric: entry ({i}, {j}) is {matrix[i, j]}, but ({j}, {i}) is {matrix[j, i]}"
+            )
+    if (diagonal := np.diag(matrix).real).min() < -tolerance:
+        raise ValueError(
+            f"{name} is not positive semi-definite: diagonal entry {diagonal.argmin()} is negative"
+        )
+    return matrix
+
+
+def eigenpairs(matrix: Array, name: str, eps: float = EPS) -> tuple[Array, Array]:
+    """The eigenvalues above rounding, in decreasing order, and their vectors as C-ordered columns."""
+    size = len(matrix)
+    require_memory(5 * matrix.nbytes / 8, f"the eigenvectors of {name}, of size {size},")
+    values, vectors = interruptible(4 * size**3, np.linalg.eigh, matrix)
+    top = max(values[-1], 0)
+    if values[0] < -max(20 * eps, 1e-10) * top:
+        raise ValueError(
+            f"{name} is not positive semi-definite: its smallest eigenvalue is "
+            f"{values[0] / max(top, -values[0]):.3g} times the largest in size"
+        )
+    # Rounding shows itself in the negative eigenvalues; what is no larger is noise too.
+    noise = max(
+        EPS * top * (4 + np.sqrt(size)), -3 * values[0], eps * np.diag(matrix).real.max() * np.sqrt(size)
+    )
+    rank = int((values > noise).sum())
+    return values[::-1][:rank], np.ascontiguousarray(vectors[:, ::-1][:, :rank])
+
+
+def singular_pairs(features: Array, eps: float = EPS, floor: float = 0.0) -> tuple[Array, Array]:
+    """The singular values above rounding, in decreasing order, and their left vectors as columns."""
+    rows, columns = features.shape
+    if not features.size:
+        return np.zeros(0), np.zeros((rows, 0), features.dtype)
+    require_memory(5 * features.nbytes / 8, f"the singular vectors of a {rows} × {columns} matrix")
+    flops = 4 * features.size * min(rows, columns)
+    if rows > 2 * columns and eps == EPS:
+        # A well-conditioned tall matrix needs only two products.
+        squares, right = interruptible(flops, lambda: np.linalg.eigh(features.conj().T @ features))
+        if squares[0] > max(1e-4 * squares[-1], floor**2):
+            values = np.sqrt(squares[::-1])
+            return values, interruptible(flops, np.matmul, features, right[:, ::-1] / values)
+    left, values, _ = interruptible(flops, np.linalg.svd, features, False)
+    rank = int((values > max(floor, values[0] * (eps + EPS * (3 + np.sqrt(max(rows, columns)))))).sum())
+    return values[:rank], np.ascontiguousarray(left[:, :rank])
+
+
+def pivoted_cholesky(gram: Array, tolerance: float = 1e-14) -> tuple[Array, Array]:
+    """The rows that are independent to `tolerance` of their own diagonal, and their lower factor."""
+    from scipy.linalg.lapack import dpstrf
+
+    if not len(gram):
+        return np.zeros(0, np.int64), np.zeros((0, 0))
+    roots = np.sqrt(np.maximum(np.diag(gram), 0))
+    inverse = 1 / np.where(roots > 0, roots, np.inf)
+    scaled = gram * inverse
+    scaled *= inverse[:, None]
+    upper, order, rank, _ = interruptible(
+        len(gram) ** 3 / 3, lambda: dpstrf(scaled.T, tol=tolerance, overwrite_a=True)
+    )
+    order = order[:rank].astype(np.int64) - 1
+    return order, np.tril(upper[:rank, :rank].T) * roots[order, None]

@@ -1,0 +1,97 @@
+"""What every kernel can do, and users' functions as kernels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from volsamp._base import checks
+from volsamp._base.frozen import Frozen
+from volsamp._base.limits import require_memory
+from volsamp._base.types import Array
+
+
+class Kernel(Frozen, ABC):
+    """A positive semi-definite kernel.
+
+    A subclass needs `_gram` only. The other private methods are ways to be faster.
+    """
+
+    def __call__(self, X: Any, Y: Any = None) -> Array:
+        """The matrix of `κ(x, y)` for the rows of `X` and of `Y` (by default `X`)."""
+        left = checks.points(X, "X", least=0)
+        right = left if Y is None else checks.points(Y, "Y", left.shape[1], least=0)
+        require_memory(len(left) * len(right), f"a {len(left)} × {len(right)} kernel matrix")
+        return self._gram(left, right)
+
+    def diagonal(self, X: Any) -> Array:
+        """`κ(x, x)` for each row of `X`."""
+        points = checks.points(X, "X", least=0)
+        blocks = np.array_split(points, len(points) // 128 + 1)
+        values = np.concatenate([np.diag(self._gram(block, block)) for block in blocks])
+        if (values < 0).any():
+            raise ValueError("kernel is not positive semi-definite: κ(x, x) is negative at some point")
+        return values
+
+    @abstractmethod
+    def _gram(self, x: Array, y: Array) -> Array:
+        """The kernel matrix of checked points, in C order."""
+
+    def _handle(self, dim: int) -> Any:
+        """What the Rust core evaluates."""
+        return self
+
+    def _gradient(self, x: Array, weights: Array) -> Array:
+        """Row `j` is `Σᵢ weights[j, i] ∇κ(·, xᵢ)` at `xⱼ`."""
+        steps = 1e-6 * np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1)
+        slopes = [(self._gram(x + step, x) - self._gram(x - step, x)) for step in np.diag(steps)]
+        return np.column_stack([np.sum(weights * slope, axis=1) for slope in slopes]) / (2 * steps)
+
+    def _factors(self, dim: int) -> "list[Kernel] | None":
+        """Kernels on each axis whose product this is, if there are any."""
+        return [self] if dim == 1 else None
+
+
+class FunctionKernel(Kernel):
+    """A user's `kernel(X, Y)`, with its output checked."""
+
+    def __init__(self, function: Callable[[Array, Array], Any]) -> None:
+        self.function = function
+
+    def _gram(self, x: Array, y: Array) -> Array:
+        if not len(x) or not len(y):
+            return np.zeros((len(x), len(y)))
+        values = checks.numbers(self.function(x.copy(), y.copy()), "kernel(X, Y)")
+        if values.shape != (len(x), len(y)):
+            raise ValueError(
+                f"kernel(X, Y) must have shape {(len(x), len(y))} for these points, not {values.shape}"
+            )
+        return values.copy()
+
+    def __repr__(self) -> str:
+        return getattr(self.function, "__name__", None) or repr(self.function)
+
+
+def as_kernel(kernel: Any, points: Array) -> Kernel:
+    """The kernel behind an argument, tried on a few of the points that it will meet."""
+    if isinstance(kernel, type) or not callable(kernel):
+        raise TypeError(
+            f"kernel must be a kernel such as vs.kernels.Gaussian(1.0), or a function of (X, Y), not {kernel!r}"
+        )
+    if isinstance(kernel, Kernel):
+        kernel._handle(points.shape[1])
+        return kernel
+    wrapped, trial = FunctionKernel(kernel), points[:: len(points) // 48 + 1]
+    values = wrapped._gram(trial, trial)
+    size = np.abs(values).max()
+    if np.abs(values - values.T).max() > 1e-4 * size:
+        raise ValueError("kernel is not symmetric: κ(x, y) differs from κ(y, x)")
+    if size and np.linalg.eigvalsh(values / size)[0] < -1e-4:
+        raise ValueError("kernel is not positive semi-definite: is it a distance rather than a similarity?")
+    return wrapped
+
+
+def unwrapped(kernel: Kernel) -> Any:
+    """The kernel as the user gave it."""
+    return kernel.function if isinstance(kernel, FunctionKernel) else kernel

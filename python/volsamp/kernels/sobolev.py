@@ -1,0 +1,73 @@
+"""The periodic Sobolev kernel."""
+
+import functools
+import math
+
+import numpy as np
+
+from volsamp import _core
+from volsamp._base import checks
+from volsamp._base.types import Array
+from volsamp.kernels.base import Kernel
+from volsamp.kernels.stationary import Stationary
+
+
+@functools.cache
+def _centred_series(s: int) -> list[float]:
+    """The kernel as a polynomial in the squared distance from the half period."""
+    from scipy.special import zeta
+
+    eta = [
+        0.5 if k == s else (1 - 2.0 ** (1 - 2 * (s - k))) * zeta(2 * (s - k)) for k in range(min(s, 15) + 1)
+    ]
+    return [(k == 0) - 2 * e * (-4 * np.pi**2) ** k / math.factorial(2 * k) for k, e in enumerate(eta)]
+
+
+class Sobolev(Stationary):
+    """`∏ (1 + 2 Σₘ m^(−2s) cos 2πm(x − y))`, periodic on the unit cube, for `s > ½`.
+
+    Whole values of `s` are fast.
+    """
+
+    def __init__(self, s: float) -> None:
+        self.s = checks.number(s, "s", 0.5)
+        if self.s > 30:
+            raise ValueError(
+                f"s must be at most 30, not {s}: beyond that, the kernel has rank three on each axis"
+            )
+
+    def _compiled(self, dim: int) -> _core.Stationary | None:
+        if dim * math.log(1 + 2 / (2 * self.s - 1) + 2) > 600:
+            raise ValueError(f"{self!r} overflows float64 on {dim} axes")
+        return None if self.s % 1 else _core.Stationary("periodic", [1.0] * dim, _centred_series(int(self.s)))
+
+    def _in_python(self, x: Array, y: Array) -> Array:
+        values = np.ones((len(x), len(y)))
+        for left, right in zip(x.T, y.T, strict=True):
+            difference = left[:, None] - right
+            values *= 1 + 2 * _cosine_series(
+                2 * self.s, 2 * np.pi * np.abs(difference - np.round(difference))
+            )
+        return values
+
+    def _factors(self, dim: int) -> list[Kernel]:
+        return [self] * dim
+
+    def __repr__(self) -> str:
+        return f"Sobolev({self.s:g})"
+
+
+def _cosine_series(power: float, angle: Array) -> Array:
+    """`Σ m^(−power) cos(m·angle)` for angles in `[0, π]`, from the polylogarithm's expansion at one."""
+    from scipy.special import digamma, factorial, gamma, xlogy, zeta
+
+    k = np.arange(45)
+    terms = (-1.0) ** k * np.where(power - 2 * k == 1, 0, zeta(power - 2 * k)) / factorial(2 * k)
+    leading = angle ** (power - 1) / gamma(power)
+    if power % 2 == 1:
+        singular = (-1) ** (power // 2) * (
+            leading * (digamma(power) + np.euler_gamma) - xlogy(leading, angle)
+        )
+    else:
+        singular = leading * np.pi / (2 * np.cos(np.pi * power / 2))
+    return singular + np.polynomial.polynomial.polyval(angle**2, terms)

@@ -1,0 +1,1 @@
+"""DPPs on finitely many items."""

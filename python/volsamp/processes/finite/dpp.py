@@ -1,0 +1,186 @@
+"""Determinantal point processes on finitely many items."""
+
+from typing import Any
+
+import numpy as np
+
+from volsamp._base import checks, matrices
+from volsamp._base.types import EPS, Array, Seed
+from volsamp.kernels.base import as_kernel, unwrapped
+from volsamp.kernels.default import default_kernel
+from volsamp.processes.base import Process
+from volsamp.processes.chain import ChainDiagnostic
+from volsamp.processes.finite import spectrum
+from volsamp.processes.finite.items import Items
+from volsamp.processes.finite.spectrum import Spectrum
+from volsamp.processes.finite.walk import Walk, walk_on
+
+# Up to here an eigendecomposition takes a few seconds.
+MOST_EXACT_ITEMS = 4000
+
+
+def _size(k: int | None) -> int | None:
+    return None if k is None else checks.count(k, "k", 0)
+
+
+class FiniteDPP(Process):
+    """A DPP, or with `k` a k-DPP, on the items `0 … n − 1`. Build it with a `from_…` method.
+
+    A draw is a sorted array of indices. Matrices may be real symmetric or complex Hermitian, at
+    any scale. The set-up is done once, and shared by all draws.
+
+    Attributes
+    ----------
+    n : int
+        The number of items.
+    k : int or None
+        The size of every draw, if it is fixed.
+    method : {"exact", "mcmc"}
+    kernel : Kernel, callable or None
+        The kernel that `from_points` used.
+
+    Examples
+    --------
+    >>> dpp = vs.FiniteDPP.from_likelihood(np.diag([1.0, 1.0, 3.0]), k=2)
+    >>> dpp.condition(include=[0]).inclusion_probabilities().round(2)
+    array([1.  , 0.25, 0.75])
+    """
+
+    def __init__(
+        self,
+        law: Spectrum | Walk,
+        k: int | None,
+        kernel: Any = None,
+        given: tuple[int, Array, Array] | None = None,
+    ) -> None:
+        if not isinstance(law, Spectrum | Walk):
+            raise TypeError(
+                "build a FiniteDPP with from_likelihood, from_marginal, from_features, from_projection or from_points"
+            )
+        self._law, self.k, self.kernel = law, k, kernel
+        # The law covers the items in `_rest`; those in `_include` are in every draw.
+        self.n, self._include, self._rest = given or (len(law), np.zeros(0, np.int64), np.arange(len(law)))
+        self.method = "exact" if isinstance(law, Spectrum) else "mcmc"
+
+    @classmethod
+    def from_likelihood(cls, L: Any, k: int | None = None) -> "FiniteDPP":
+        """The law `P(S) ∝ det L[S, S]`, for a positive semi-definite `L`."""
+        k, matrix = _size(k), matrices.hermitian(L, "L", allow_complex=True)
+        return cls(spectrum.from_likelihood(matrix, "L", matrices.precision(L), k), k)
+
+    @classmethod
+    def from_marginal(cls, K: Any, k: int | None = None) -> "FiniteDPP":
+        """The law with `P(A ⊆ S) = det K[A, A]`, for `0 ⪯ K ⪯ I`; with `k`, given that size."""
+        k, matrix = _size(k), matrices.hermitian(K, "K", allow_complex=True)
+        return cls(spectrum.from_marginal(matrix, matrices.precision(K), k), k)
+
+    @classmethod
+    def from_features(cls, F: Any, k: int | None = None) -> "FiniteDPP":
+        """The likelihood `L = F Fᴴ`, with one row of `F` for each item. `L` is never formed."""
+        k, features = _size(k), checks.matrix(F, "F", allow_complex=True)
+        return cls(spectrum.from_features(features, matrices.precision(F), k), k)
+
+    @classmethod
+    def from_projection(cls, U: Any) -> "FiniteDPP":
+        """The marginal kernel `K = U Uᴴ`, for orthonormal columns; each draw has that many items."""
+        basis = checks.matrix(U, "U", allow_complex=True)
+        return cls(spectrum.from_projection(basis, matrices.precision(U)), basis.shape[1])
+
+    @classmethod
+    def from_points(
+        cls,
+        X: Any,
+        kernel: Any = None,
+        k: int | None = None,
+        *,
+        method: str = "auto",
+        steps: int | None = None,
+    ) -> "FiniteDPP":
+        """The likelihood `L = kernel(X, X)`.
+
+        Parameters
+        ----------
+        X : (n, d) array
+        kernel : Kernel or callable, optional
+            By default a Gaussian kernel chosen from the data, which `.kernel` reports.
+        k : int, optional
+        method : {"auto", "exact", "mcmc"}
+            `"auto"` is exact up to 4000 points. Beyond that it runs the up-down chain, which
+            never forms `L`.
+        steps : int, optional
+            The length of each chain; by default about `k (12 + 3 ln k)`.
+        """
+        k, points = _size(k), checks.points(X, "X").copy()
+        checks.option(method, "method", ("auto", "exact", "mcmc"))
+        steps = None if steps is None else checks.count(steps, "steps")
+        if k is not None and k > len(points):
+            raise ValueError(f"k={k} exceeds the number of points, {len(points)}")
+        items = Items(points, default_kernel(points, k) if kernel is None else as_kernel(kernel, points))
+        if method == "exact" or (method == "auto" and len(points) <= MOST_EXACT_ITEMS):
+            return cls(
+                spectrum.from_likelihood(items.gram(), "kernel(X, X)", EPS, k), k, unwrapped(items.kernel)
+            )
+        return cls(walk_on(items, k, steps), k, unwrapped(items.kernel))
+
+    def _spectrum(self, wanted: str) -> Spectrum:
+        if isinstance(self._law, Walk):
+            raise ValueError(
+                f"{wanted} needs the kernel's spectrum, which the chain avoids: "
+                "pass method='exact' to from_points, or average over draws"
+            )
+        return self._law
+
+    @property
+    def expected_size(self) -> float:
+        """The mean number of items in a draw."""
+        if self.k is not None:
+            return float(self.k)
+        return len(self._include) + self._spectrum("expected_size").expected_size()
+
+    def inclusion_probabilities(self) -> Array:
+        """Each item's probability to be in a draw."""
+        probabilities = np.zeros(self.n)
+        probabilities[self._include] = 1
+        probabilities[self._rest] = self._spectrum("inclusion_probabilities").inclusion_probabilities()
+        return probabilities
+
+    def log_prob(self, subset: Any) -> float:
+        """The log of the probability that a draw is exactly `subset`."""
+        law, items = self._spectrum("log_prob"), checks.items(subset, "subset", self.n)
+        free = np.setdiff1d(items, self._include)
+        if len(free) + len(self._include) > len(items) or not np.isin(free, self._rest).all():
+            return -np.inf
+        return min(law.log_prob(np.searchsorted(self._rest, free)), 0.0)
+
+    def condition(self, include: Any = None, exclude: Any = None) -> "FiniteDPP":
+        """The law given that some items are drawn and others are not.
+
+        Draws keep the original numbering and hold the included items, which count towards `k`.
+        """
+        include = np.setdiff1d(checks.items(include, "include", self.n), self._include)
+        exclude = checks.items(exclude, "exclude", self.n)
+        allowed = np.setdiff1d(self._rest, exclude)
+        if not np.isin(include, allowed).all() or np.isin(exclude, self._include).any():
+            raise ValueError("an item cannot be both included and excluded")
+        rest = np.setdiff1d(allowed, include)
+        law = self._law.given(np.searchsorted(self._rest, include), np.searchsorted(self._rest, rest))
+        return FiniteDPP(law, self.k, self.kernel, (self.n, np.r_[self._include, include], rest))
+
+    def diagnose(self, chains: int = 8, *, rng: Seed = None) -> ChainDiagnostic:
+        """Runs independent chains and reports how well they agree."""
+        if not isinstance(self._law, Walk) or not len(self._rest):
+            raise ValueError("these draws are exact, so there is no chain to diagnose")
+        return self._law.diagnose(chains, rng)
+
+    def _draw(self, seeds: Array) -> Array | list[Array]:
+        draws = self._law.draw(seeds)
+        if len(self._rest) < self.n:
+            draws = [np.sort(np.concatenate([self._include, self._rest[draw]])) for draw in draws]
+        return draws if self.k is None else np.array(draws)
+
+    def _draw_floats(self) -> float:
+        return self._law.size if isinstance(self._law, Walk) else self.expected_size
+
+    def __repr__(self) -> str:
+        kernel = "" if self.kernel is None else f", kernel={self.kernel!r}"
+        return f"FiniteDPP({self.n} items, k={self.k}{kernel}, method={self.method!r})"

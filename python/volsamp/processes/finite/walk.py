@@ -1,0 +1,102 @@
+"""The up-down chain on items too many for an eigendecomposition."""
+
+from typing import Any
+
+import numpy as np
+
+from volsamp._base.frozen import lazy
+from volsamp._base.types import Array
+from volsamp.processes.chain import UpDown, default_steps
+from volsamp.processes.finite.items import Items
+
+_LARGEST_RANDOM_SIZE = 2000
+
+
+def ridge_leverages(items: Items, k: int | None) -> Array:
+    """Estimates of the inclusion probabilities, from a Nyström approximation.
+
+    They are the diagonal of `K (K + λ)⁻¹`, with `λ = 1` or, given `k`, the `λ` that makes them sum
+    to `k`. What the approximation leaves of an item counts in full, up to one, so that outliers
+    are proposed about as often as they are drawn.
+    """
+    rank = 64 if k is None else k + k // 4 + 8
+    while True:
+        landmarks, factor = items.random_pivots(min(rank, len(items)), seed=rank)
+        if k is not None and len(landmarks) < k:
+            raise ValueError(
+                f"k={k} exceeds the kernel's rank, {len(landmarks)}: no set that large has positive probability"
+            )
+        residuals = items.residuals(landmarks, factor)
+        if k is not None or np.minimum(residuals, 1).sum() < rank / 2 or len(landmarks) < rank:
+            break
+        if (rank := 2 * rank) > 2 * _LARGEST_RANDOM_SIZE + 100:
+            raise ValueError(
+                f"this DPP would draw over {_LARGEST_RANDOM_SIZE} items: fix their number with k"
+            )
+    scatter = items.scatter(landmarks, factor)
+    ridge = 1.0
+    if k is not None:
+        values = np.maximum(np.linalg.eigvalsh(scatter), 0)
+        ridges = (values[-1] + residuals.sum()) * np.logspace(0, -13, 131)
+        sizes = (values / (values + ridges[:, None])).sum(axis=1) + residuals.sum() / ridges
+        ridge = ridges[min(np.searchsorted(sizes, k - 0.5), len(ridges) - 1)]
+    ridge = max(ridge, 1e-13 * np.trace(scatter))
+    smoothed = factor @ np.linalg.cholesky(scatter + ridge * np.eye(len(factor)))
+    return np.minimum(items.explained(landmarks, smoothed) + residuals / ridge, 1)
+
+
+class Walk(UpDown):
+    """Chains on `items`, given that `include` are drawn and that only `rest` may join them."""
+
+    def __init__(
+        self, items: Items, k: int | None, steps: int | None, leverages: Array, include: Array, rest: Array
+    ) -> None:
+        self.items, self.k, self.include, self.rest = items, k, include, rest
+        self.asked_steps, self.leverages = steps, leverages
+        self.dim, self.fixed, self.resize = items.points.shape[1], len(include), k is None
+        self.size = max(round(leverages.sum()), len(include)) if k is None else k
+        # Births and deaths take two steps in three.
+        self.steps = (steps or default_steps(self.size) * (4 if self.resize else 1)) if len(rest) else 0
+
+    def __len__(self) -> int:
+        return len(self.rest)
+
+    @lazy
+    def _chances(self) -> Array:
+        # The uniform part bounds the harm of a poor estimate.
+        leverages = self.leverages[self.rest]
+        return 0.9 * (leverages + 1e-300) / (leverages + 1e-300).sum() + 0.1 / len(self.rest)
+
+    @lazy
+    def _below(self) -> Array:
+        return np.cumsum(self._chances)[:-1]
+
+    def _kernel(self) -> Any:
+        return self.items.handle
+
+    def _stream(self, length: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        picks = np.searchsorted(self._below, rng.random(length - self.fixed))
+        labels = np.concatenate([np.full(self.fixed, -1), picks])
+        points = self.items.points[np.concatenate([self.include, self.rest[picks]])]
+        return labels, points, np.concatenate([np.ones(self.fixed), 1 / self._chances[picks]])
+
+    def draw(self, seeds: Array) -> list[Array]:
+        """Positions in `rest`."""
+        if not len(self.rest):
+            return [np.zeros(0, np.int64) for _ in seeds]
+        return [np.sort(labels[self.fixed :]) for labels, _ in self.run(seeds)]
+
+    def given(self, include: Array, rest: Array) -> "Walk":
+        include = np.r_[self.include, self.rest[include]]
+        if len(self.items.span(include)[0]) < len(include):
+            raise ValueError(
+                "the items to include have probability zero together: they are linearly dependent"
+            )
+        if self.k is not None and not len(include) <= self.k <= len(include) + len(rest):
+            raise ValueError(f"the condition has probability zero: no set of k={self.k} items satisfies it")
+        return Walk(self.items, self.k, self.asked_steps, self.leverages, include, self.rest[rest])
+
+
+def walk_on(items: Items, k: int | None, steps: int | None = None) -> Walk:
+    """The chain for a DPP on all of the items."""
+    return Walk(items, k, steps, ridge_leverages(items, k), np.zeros(0, np.int64), np.arange(len(items)))

@@ -1,0 +1,126 @@
+//! Kernels as Python passes them: built in, linear, stored, or a function.
+
+use std::sync::Arc;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use volsamp_core::Result;
+use volsamp_core::kernel::{self, Kernel, Linear, Profile, Table};
+use volsamp_core::linalg::{Matrix, View, ViewMut, packed};
+
+use crate::convert::{In2, Out2, columns, filled, rows};
+use crate::runtime::{Job, Work};
+
+/// A built-in kernel on a fixed number of axes.
+#[pyclass(frozen, module = "volsamp._core")]
+pub struct Stationary(pub kernel::Stationary);
+
+#[pymethods]
+impl Stationary {
+    #[new]
+    fn new(profile: &str, scales: Vec<f64>, polynomial: Vec<f64>) -> PyResult<Self> {
+        let profile = match profile {
+            "gaussian" => Profile::Gaussian,
+            "matern" => Profile::Matern,
+            "product-matern" => Profile::ProductMatern,
+            "periodic" => Profile::Periodic,
+            _ => return Err(PyValueError::new_err("unknown profile")),
+        };
+        Ok(Self(kernel::Stationary::new(profile, scales, polynomial)))
+    }
+
+    fn gradient<'py>(&self, py: Python<'py>, x: In2, y: In2, weights: In2) -> PyResult<Out2<'py>> {
+        let (x, y, weights) = (columns(&x)?, columns(&y)?, columns(&weights)?);
+        let work = Work { label: "gradient", total: 0, flops: 2.0 * cost(x.nrows(), x.ncols(), y.ncols()) };
+        Ok(rows(py, work.run(py, |job| self.0.gradient(job.task, x, y, weights))?.as_ref()))
+    }
+}
+
+/// About how many flops `rows × columns` kernel values take.
+pub fn cost(dim: usize, rows: usize, columns: usize) -> f64 {
+    (8.0 * dim as f64 + 60.0) * rows as f64 * columns as f64
+}
+
+/// A kernel argument. `None` is the linear kernel; a function has a `diagonal` method too.
+#[derive(FromPyObject)]
+pub enum Given<'py> {
+    Stationary(PyRef<'py, Stationary>),
+    Table(In2<'py>),
+    Other(Option<Py<PyAny>>),
+}
+
+/// A kernel argument that may cross threads.
+pub enum Detached<'a> {
+    Native(&'a dyn Kernel),
+    Table(Table<'a>),
+    Function(Arc<Py<PyAny>>),
+}
+
+impl Given<'_> {
+    pub fn detach(&self, py: Python) -> PyResult<Detached<'_>> {
+        Ok(match self {
+            Self::Stationary(kernel) => Detached::Native(&kernel.0),
+            Self::Table(matrix) => Detached::Table(Table(columns(matrix)?)),
+            Self::Other(None) => Detached::Native(&Linear),
+            Self::Other(Some(function)) => Detached::Function(Arc::new(function.clone_ref(py))),
+        })
+    }
+}
+
+impl Detached<'_> {
+    /// Runs `body` with this kernel.
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        work: Work,
+        body: impl FnOnce(&Job, &dyn Kernel) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        work.run(py, |job| match self {
+            Self::Native(kernel) => body(job, *kernel),
+            Self::Table(table) => body(job, table),
+            Self::Function(function) => body(job, &Called { job, function }),
+        })
+    }
+}
+
+/// A Python function, which has been wrapped to check what it returns.
+struct Called<'a> {
+    job: &'a Job<'a>,
+    function: &'a Arc<Py<PyAny>>,
+}
+
+impl Kernel for Called<'_> {
+    fn fill(&self, x: View, y: View, mut out: ViewMut) -> Result<()> {
+        out.copy_from(self.gram(x, y)?);
+        Ok(())
+    }
+
+    fn gram(&self, x: View, y: View) -> Result<Matrix> {
+        let (function, x, y) = (self.function.clone(), packed(x), packed(y));
+        self.job.python(move |py| {
+            let values: In2 =
+                function.bind(py).call1((rows(py, y.as_ref()), rows(py, x.as_ref())))?.extract()?;
+            Ok(packed(columns(&values)?))
+        })
+    }
+
+    fn diagonal(&self, x: View) -> Result<Vec<f64>> {
+        let (function, x) = (self.function.clone(), packed(x));
+        self.job
+            .python(move |py| function.bind(py).call_method1("diagonal", (rows(py, x.as_ref()),))?.extract())
+    }
+
+    fn batch(&self) -> usize {
+        64
+    }
+}
+
+/// The matrix of `κ(xᵢ, yⱼ)`.
+#[pyfunction]
+pub fn gram<'py>(py: Python<'py>, kernel: Given, x: In2, y: In2) -> PyResult<Out2<'py>> {
+    let (kernel, x, y) = (kernel.detach(py)?, columns(&x)?, columns(&y)?);
+    let work = Work { label: "kernel", total: 0, flops: cost(x.nrows(), x.ncols(), y.ncols()) };
+    let fill =
+        |out: ViewMut| kernel.run(py, work, |job, kernel| kernel::fill_tiled(job.task, kernel, y, x, out));
+    Ok(filled(py, (x.ncols(), y.ncols()), fill)?.0)
+}
