@@ -12,7 +12,7 @@ import numpy as np
 import volsamp as vs
 from scipy import stats
 from timing import best_time, header, row, seconds, versus
-from volsamp.processes.polynomial import polynomial_axis
+from volsamp.measures.polynomials import polynomial_axis
 
 
 def peak_memory(statement: str) -> str:

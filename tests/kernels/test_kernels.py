@@ -41,7 +41,7 @@ def test_gradients_match_differences(kernel):
     rng = np.random.default_rng(0)
     x, weights = rng.random((30, 3)), rng.standard_normal((30, 30))
     np.testing.assert_allclose(
-        kernel._gradient(x, weights), Kernel._gradient(kernel, x, weights), rtol=1e-5, atol=1e-5
+        kernel._gradient(x, x, weights), Kernel._gradient(kernel, x, x, weights), rtol=1e-5, atol=1e-5
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from volsamp import _core
 from volsamp._base import checks
 from volsamp._base.frozen import Frozen
 from volsamp._base.limits import require_memory
@@ -42,10 +43,15 @@ class Kernel(Frozen, ABC):
         """What the Rust core evaluates."""
         return self
 
-    def _gradient(self, x: Array, weights: Array) -> Array:
-        """Row `j` is `Σᵢ weights[j, i] ∇κ(·, xᵢ)` at `xⱼ`."""
-        steps = 1e-6 * np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1)
-        slopes = [(self._gram(x + step, x) - self._gram(x - step, x)) for step in np.diag(steps)]
+    def _sums(self, x: Array, y: Array, weights: Array) -> Array:
+        """`κ(x, y) @ weights`, without that matrix."""
+        x, y, columns = map(np.ascontiguousarray, (x, y, weights.reshape(len(y), -1)))
+        return _core.kernel_sums(self._handle(x.shape[1]), x, y, columns).reshape(len(x), *weights.shape[1:])
+
+    def _gradient(self, x: Array, y: Array, weights: Array) -> Array:
+        """Row `i` is `Σⱼ weights[i, j] ∇κ(·, yⱼ)` at `xᵢ`."""
+        steps = 1e-6 * np.where(np.ptp(y, axis=0) > 0, np.ptp(y, axis=0), 1)
+        slopes = (self._gram(x + step, y) - self._gram(x - step, y) for step in np.diag(steps))
         return np.column_stack([np.sum(weights * slope, axis=1) for slope in slopes]) / (2 * steps)
 
     def _factors(self, dim: int) -> "list[Kernel] | None":

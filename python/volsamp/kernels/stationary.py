@@ -37,12 +37,11 @@ class Stationary(Kernel):
         origin = np.zeros((1, points.shape[1]))
         return np.full(len(points), self._gram(origin, origin)[0, 0])
 
-    def _gradient(self, x: Array, weights: Array) -> Array:
+    def _gradient(self, x: Array, y: Array, weights: Array) -> Array:
         compiled = self._compiled(x.shape[1])
         if compiled is None:
-            return super()._gradient(x, weights)
-        x = np.ascontiguousarray(x)
-        return compiled.gradient(x, x, np.ascontiguousarray(weights))
+            return super()._gradient(x, y, weights)
+        return compiled.gradient(*map(np.ascontiguousarray, (y, x, weights)))
 
     def _key(self) -> tuple[Any, ...]:
         return type(self), *(tuple(np.ravel(value)) for _, value in sorted(self.__dict__.items()))

@@ -77,6 +77,15 @@ class ContinuousLine(Line):
             current = finer
         return current
 
+    def cut(self, fine: Panels, marks: Array) -> Panels:
+        """The panels, split at each of some increasing marks."""
+        anchors, offsets = [], []
+        for anchor, (start, stop) in zip(fine.anchors, fine.offsets, strict=True):
+            inside = marks[(marks - anchor > start) & (marks - anchor < stop)] - anchor
+            anchors.append(np.full(len(inside) + 1, anchor))
+            offsets.append(np.column_stack([np.r_[start, inside], np.r_[inside, stop]]))
+        return self._weigh(np.concatenate(anchors), np.concatenate(offsets))[0]
+
     def _finest(self, end: float) -> float:
         """The width of the last panel at an end of the support."""
         return 2.0**-70 if self.exact_offsets or end == 0 else abs(end) * 2.0**-30

@@ -34,9 +34,19 @@ class Panels:
     def nodes(self) -> Array:
         return self.anchors[:, None] + place_nodes(self.offsets)
 
-    def rule(self) -> tuple[Array, Array]:
-        """Nodes and weights that integrate against the measure."""
-        return self.nodes.ravel(), np.exp(self.log_masses).ravel()
+    @property
+    def widths(self) -> Array:
+        return self.offsets[:, 1] - self.offsets[:, 0]
+
+    @property
+    def masses(self) -> Array:
+        return np.exp(self.log_masses)
+
+    def above(self, least: float) -> "Panels":
+        """The panels with more than this mass, from left to right."""
+        order = np.lexsort(self.edges.T[::-1])
+        kept = order[self.masses.sum(axis=1)[order] > least]
+        return Panels(self.anchors[kept], self.offsets[kept], self.log_masses[kept])
 
 
 def place_nodes(edges: Array) -> Array:

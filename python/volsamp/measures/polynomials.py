@@ -1,5 +1,6 @@
 """Orthonormal polynomials of a line, the laws of their squares, and Gauss rules."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,6 +82,13 @@ def resolve(line: Line, cuts: list[int]) -> tuple[Polynomials, Panels, Array]:
     if np.abs(masses.sum(axis=(1, 2)) - 1).max() > 1e-7:
         raise _too_high(line, size)
     return polynomials, last, masses
+
+
+@functools.lru_cache(maxsize=32)
+def polynomial_axis(line: Line, cuts: tuple[int, ...]) -> _core.Axis:
+    """A line's polynomials, with the law of each segment's mean square."""
+    polynomials, fine, masses = resolve(line, list(cuts))
+    return polynomials.axis(list(cuts), fine.edges, panels.series(masses))
 
 
 def _require_moments(line: Line, fine: Panels, masses: Array, size: int) -> None:

@@ -19,7 +19,7 @@ class Basis:
     A Gram matrix squares the condition number, so the functions are first whitened on a sample.
     """
 
-    def __init__(self, basis: Function, measure: Measure) -> None:
+    def __init__(self, basis: Function, measure: Measure, most_nodes: int = 2**20) -> None:
         self.basis, self.measure = checks.function(basis, "basis"), measure
         self.size = 0
         self.size = self(measure.sample(2, rng=0)).shape[1]
@@ -31,7 +31,7 @@ class Basis:
         _, values, vectors = np.linalg.svd(pilot / self.scales)
         # In these coordinates the Gram matrix is well conditioned.
         self._whiten = vectors.T / np.maximum(values, 1e-9 * values[0] + 1e-100) / self.scales[:, None]
-        budget = int(np.clip(4e9 / self.size**2, 16 * self.size, 2**20))
+        budget = int(np.clip(4e9 / self.size**2, 16 * self.size, most_nodes))
         gram, self.rule, self.error = converge(measure, self._gram, _relative_distance, budget, 1e-11)
         values, vectors = np.linalg.eigh(gram)
         root = (vectors * np.sqrt(np.maximum(values, 0))).T @ np.linalg.inv(

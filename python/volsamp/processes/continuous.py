@@ -1,6 +1,7 @@
 """What all projection DPPs on a measure share."""
 
 from abc import abstractmethod
+from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -82,3 +83,21 @@ class TensorProcess(ProjectionProcess):
 
     def _sample_marginal(self, size: int, rng: np.random.Generator) -> Array:
         return self._to_user(self._tensor.sample_marginal(size, seed(rng)))
+
+
+class Delegating(ProjectionProcess):
+    """A projection DPP that hands its work to the process that suits its arguments."""
+
+    _process: ProjectionProcess
+
+    def _draw_all(self, seeds: Array, executor: Executor | None) -> Array | list[Array]:
+        return self._process._draw_all(seeds, executor)
+
+    def _draw(self, seeds: Array) -> Array | list[Array]:
+        return self._process._draw(seeds)
+
+    def _directions(self, points: Array) -> tuple[Array, Array]:
+        return self._process._directions(points)
+
+    def _sample_marginal(self, size: int, rng: np.random.Generator) -> Array:
+        return self._process._sample_marginal(size, rng)

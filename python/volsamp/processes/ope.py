@@ -1,7 +1,6 @@
 """Orthogonal polynomial ensembles."""
 
 import functools
-from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from volsamp._base.types import Array
 from volsamp.measures import Measure, Uniform, as_measure
 from volsamp.processes import indices
 from volsamp.processes.base import require_chain_rule_memory
-from volsamp.processes.continuous import ProjectionProcess
+from volsamp.processes.continuous import Delegating, ProjectionProcess
 from volsamp.processes.polynomial import PolynomialProcess
 from volsamp.processes.projection import ProjectionDPP
 
@@ -19,7 +18,7 @@ _ORDERS = {"largest": indices.by_largest_entry, "total": indices.by_total_degree
 _MOST_ON_THE_LINE = 1_000_000
 
 
-class OPE(ProjectionProcess):
+class OPE(Delegating):
     """The orthogonal polynomial ensemble of a measure (Bardenet and Hardy 2020), sampled exactly.
 
     It is the projection DPP on the first `n` orthonormal polynomials. Classical measures on the
@@ -56,18 +55,6 @@ class OPE(ProjectionProcess):
         self.degrees = _ORDERS[order](self.measure.dim, self.n)
         self._process = (_on_atoms if axes is None else PolynomialProcess)(self.measure, self.degrees)
         self.method = self._process.method
-
-    def _draw_all(self, seeds: Array, executor: Executor | None) -> Array | list[Array]:
-        return self._process._draw_all(seeds, executor)
-
-    def _draw(self, seeds: Array) -> Array | list[Array]:
-        return self._process._draw(seeds)
-
-    def _directions(self, points: Array) -> tuple[Array, Array]:
-        return self._process._directions(points)
-
-    def _sample_marginal(self, size: int, rng: np.random.Generator) -> Array:
-        return self._process._sample_marginal(size, rng)
 
     def __repr__(self) -> str:
         return f"OPE({self.measure!r}, {self.n}{'' if self.order == 'largest' else ', order=' + repr(self.order)})"

@@ -1,21 +1,11 @@
 """The projection DPP on products of each axis's orthonormal polynomials."""
 
-import functools
-
 from volsamp import _core
 from volsamp._base.types import Array
-from volsamp.measures import Measure, panels
-from volsamp.measures.line import Line
-from volsamp.measures.polynomials import resolve
+from volsamp.measures import Measure
+from volsamp.measures.polynomials import polynomial_axis
 from volsamp.processes.continuous import TensorProcess
 from volsamp.processes.indices import segments
-
-
-@functools.lru_cache(maxsize=32)
-def polynomial_axis(line: Line, cuts: tuple[int, ...]) -> _core.Axis:
-    """A line's polynomials, with the law of each segment's mean square."""
-    polynomials, fine, masses = resolve(line, list(cuts))
-    return polynomials.axis(list(cuts), fine.edges, panels.series(masses))
 
 
 class PolynomialProcess(TensorProcess):

@@ -66,9 +66,9 @@ class ProjectionDPP(Rejecting, ProjectionProcess):
     ((3, 1), 'exact')
     """
 
-    def __init__(self, basis: Function, measure: Any) -> None:
+    def __init__(self, basis: Function, measure: Any, *, _most_nodes: int = 2**20) -> None:
         self.measure = as_measure(measure)
-        functions = Basis(basis, self.measure)
+        functions = Basis(basis, self.measure, _most_nodes)
         self.n, self.gram_error = functions.size, functions.error
         if (rank := functions.rank()) < self.n:
             raise ValueError(

@@ -65,6 +65,17 @@ def plain(value: Any) -> Any:
     return float(value) if np.ndim(value) == 0 else np.asarray(value)
 
 
+def binary_scale(columns: Array) -> Array:
+    """For each column, a power of two near its largest size."""
+    return np.ldexp(1.0, np.frexp(np.abs(columns).max(axis=0))[1] - 1)
+
+
+def centre_and_spread(points: Array) -> tuple[Array, Array]:
+    """The middle and half-width of each axis's range; the width is never zero."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    return low / 2 + high / 2, np.where(high > low, high / 2 - low / 2, np.abs(low) + (low == 0))
+
+
 def root_sum_of_squares(terms: Array) -> Array:
     """Along the first axis, at any scale."""
     return np.hypot.reduce(np.abs(terms), axis=0)

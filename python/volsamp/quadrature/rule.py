@@ -7,9 +7,9 @@ import numpy as np
 
 from volsamp._base import checks
 from volsamp._base.frozen import Result
-from volsamp._base.types import EPS, Array
+from volsamp._base.types import EPS, Array, Seed
 from volsamp.measures import Measure
-from volsamp.quadrature.result import Integral, plain
+from volsamp.quadrature.result import Integral, binary_scale, plain
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class QuadratureRule(Result):
     ----------
     nodes : (n, d) array
     weights : (n,) array
+        With no kernel given, the method "kernel" has equal weights here, and `estimate` does
+        far better than they do.
     method : str
     measure : Measure
     kernel : Kernel or None
@@ -55,21 +57,34 @@ class QuadratureRule(Result):
     worst_case_error: float | None = None
     g: Any = None
     _estimator: Estimator = field(default=weighted_sum)
+    _extender: Any = None
 
     def estimate(self, values: Any) -> Integral:
-        """The integral from the integrand's `(n,)` or `(n, m)` values at the nodes, in their order."""
+        """The integral from the integrand's `(n,)` or `(n, m)` values at the nodes, in their order.
+
+        It is `weights @ values`, except that kernel methods first take out a fitted constant,
+        which they integrate exactly.
+        """
         values = checks.returned(values, "values", len(self.nodes)).copy()
         columns = values.reshape(len(values), -1)
         # Estimators see values of size one, so that no square overflows.
-        scale = np.ldexp(1.0, np.frexp(np.abs(columns).max(axis=0))[1] - 1)
+        scale = binary_scale(columns)
         found = self._estimator(self, columns / scale)
-        error = found.std_error
+        error = found.std_error if found.degrees_of_freedom >= 2 else None
         with np.errstate(over="ignore"):
             if error is not None:
                 rounding = 4 * EPS * np.abs(self.weights) @ np.abs(columns / scale)
                 error = plain((np.maximum(error, rounding) * scale).reshape(values.shape[1:]))
             value = plain((found.value * scale).reshape(values.shape[1:]))
         return Integral(value, error, self.method, self.nodes, values, found.degrees_of_freedom, found.kernel)
+
+    def extend(self, n: int, rng: Seed = None) -> "QuadratureRule":
+        """A rule with `n` more nodes. Its first nodes are these, so their values still count."""
+        if self._extender is None:
+            raise ValueError(
+                f"this {self.method!r} rule cannot be extended: use the method 'kernel', or give a kernel"
+            )
+        return self._extender(self.nodes, checks.count(n, "n"), checks.generator(rng))
 
     def __repr__(self) -> str:
         error = "" if self.worst_case_error is None else f", worst_case_error={self.worst_case_error:.3g}"

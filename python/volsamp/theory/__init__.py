@@ -1,5 +1,12 @@
 """Exact variances, expected errors and bounds, to hold results against."""
 
+from volsamp.theory.kernels import (
+    eigenvalues,
+    lower_bound,
+    mercer_dpp_bound,
+    volume_sampling_bound,
+    volume_sampling_error,
+)
 from volsamp.theory.monte_carlo import bardenet_hardy_clt_constant, bardenet_hardy_variance
 from volsamp.theory.subsets import column_volume_error, landmark_volume_error
 
@@ -7,5 +14,10 @@ __all__ = [
     "bardenet_hardy_clt_constant",
     "bardenet_hardy_variance",
     "column_volume_error",
+    "eigenvalues",
     "landmark_volume_error",
+    "lower_bound",
+    "mercer_dpp_bound",
+    "volume_sampling_bound",
+    "volume_sampling_error",
 ]

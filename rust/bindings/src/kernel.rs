@@ -124,3 +124,13 @@ pub fn gram<'py>(py: Python<'py>, kernel: Given, x: In2, y: In2) -> PyResult<Out
         |out: ViewMut| kernel.run(py, work, |job, kernel| kernel::fill_tiled(job.task, kernel, y, x, out));
     Ok(filled(py, (x.ncols(), y.ncols()), fill)?.0)
 }
+
+/// `κ(x, y) @ weights`, in tiles, so that the kernel matrix never exists.
+#[pyfunction]
+pub fn kernel_sums<'py>(py: Python<'py>, kernel: Given, x: In2, y: In2, weights: In2) -> PyResult<Out2<'py>> {
+    let (kernel, x, y, weights) = (kernel.detach(py)?, columns(&x)?, columns(&y)?, columns(&weights)?);
+    let work = Work { label: "kernel", total: x.ncols(), flops: cost(x.nrows(), x.ncols(), y.ncols()) };
+    let fill =
+        |out: ViewMut| kernel.run(py, work, |job, kernel| kernel::sums(job.task, kernel, x, y, weights, out));
+    Ok(filled(py, (x.ncols(), weights.nrows()), fill)?.0)
+}

@@ -1,6 +1,7 @@
 //! `volsamp._core`: conversion, threads, signals and errors. The mathematics is in `volsamp-core`.
 
 mod convert;
+mod dense;
 mod finite;
 mod kernel;
 mod landmarks;
@@ -10,9 +11,11 @@ mod runtime;
 #[pyo3::pymodule(gil_used = true)]
 mod _core {
     #[pymodule_export]
+    use crate::dense::Cholesky;
+    #[pymodule_export]
     use crate::finite::{Spectral, Symmetric, up_down};
     #[pymodule_export]
-    use crate::kernel::{Stationary, gram};
+    use crate::kernel::{Stationary, gram, kernel_sums};
     #[pymodule_export]
     use crate::landmarks::{explained, improve, random_pivots, scatter};
     #[pymodule_export]

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod chain_rule;
+pub mod dense;
 mod error;
 pub mod finite;
 pub mod kernel;

@@ -91,3 +91,22 @@ pub fn fill_tiled(task: &Task, kernel: &dyn Kernel, x: View, y: View, out: ViewM
     })?;
     Ok(())
 }
+
+/// Adds `Σⱼ κ(xᵢ, yⱼ) weights[:, j]` to column `i` of `out`. Advances the task by one for each `xᵢ`.
+pub fn sums(task: &Task, kernel: &dyn Kernel, x: View, y: View, weights: View, out: ViewMut) -> Result<()> {
+    for_column_tiles(task, out, 4 * kernel.batch(), |start, mut tile| {
+        for part in tiles(y.ncols(), 1024) {
+            task.check()?;
+            let values = kernel.gram(y.subcols(part.start, part.len()), x.subcols(start, tile.ncols()))?;
+            crate::linalg::add_product(
+                tile.rb_mut(),
+                1.0,
+                weights.subcols(part.start, part.len()),
+                values.as_ref(),
+            );
+        }
+        task.advance(tile.ncols());
+        Ok(())
+    })?;
+    Ok(())
+}

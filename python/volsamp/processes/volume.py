@@ -1,0 +1,200 @@
+"""Continuous volume sampling."""
+
+from typing import Any
+
+import numpy as np
+
+from volsamp import _core
+from volsamp._base import checks
+from volsamp._base.frozen import Frozen
+from volsamp._base.parallel import seeds as draw_seeds
+from volsamp._base.types import Array, Seed
+from volsamp.kernels import Kernel
+from volsamp.kernels.base import as_kernel, unwrapped
+from volsamp.measures import Measure, as_measure, cubature
+from volsamp.processes.base import Process, require_chain_rule_memory
+from volsamp.processes.chain import ChainDiagnostic, UpDown, default_steps
+from volsamp.processes.finite.dpp import FiniteDPP
+from volsamp.processes.importance import Importance
+from volsamp.rkhs.eigen import Hermite
+from volsamp.rkhs.mercer import Mercer, decompose
+from volsamp.rkhs.mixture import Mixture
+
+# A numerical spectrum counts as whole if the rest would bring a point this rarely.
+_LARGEST_TRUNCATION = 1e-6
+
+
+class Chain(UpDown):
+    """The up-down chain on a measure. With no steps, it gives its randomly pivoted start."""
+
+    def __init__(self, kernel: Kernel, proposals: Importance, size: int, steps: int) -> None:
+        self.kernel, self.proposals, self.size, self.steps, self.dim = (
+            kernel,
+            proposals,
+            size,
+            steps,
+            proposals.measure.dim,
+        )
+
+    def _kernel(self) -> Any:
+        return self.kernel._handle(self.dim)
+
+    def _stream(self, length: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        points, weights = self.proposals.sample(length, rng)
+        return points, points, weights
+
+    def draw(self, seeds: Array) -> Array:
+        return np.array([points for points, _ in self.run(seeds)])
+
+
+def fit_proposals(kernel: Kernel, measure: Measure, n: int) -> Importance:
+    """Proposals learnt from randomly pivoted draws, which resemble volume samples."""
+    proposals = Importance.wide(measure)
+    if measure.axes is None:
+        return proposals
+    for round_ in range(2):
+        draws = Chain(kernel, proposals, n, 0).draw(draw_seeds(round_, min(1 + 1000 // n, 64)))
+        proposals = proposals.fitted(measure.axes.to_standard(draws.reshape(-1, measure.dim)))
+    return proposals
+
+
+class _Spectral(Frozen):
+    """Draws a set of eigenfunctions, then their projection DPP."""
+
+    def __init__(self, mercer: Mercer, mixture: Mixture) -> None:
+        self.mercer, self.mixture = mercer, mixture
+
+    def draw(self, seeds: Array) -> Array:
+        draws = []
+        for group in np.array_split(seeds, len(seeds) * self.mixture.n // 20_000 + 1):
+            if len(group):
+                tensors = [self.mercer.tensor(self.mixture.sample(np.random.default_rng(s))) for s in group]
+                draws.append(_core.sample_tensors(tensors, group))
+        return self.mercer.to_user(np.vstack(draws).reshape(len(seeds), self.mixture.n, -1))
+
+
+def _spectral(kernel: Kernel, measure: Measure, n: int) -> _Spectral:
+    mercer = decompose(kernel, measure, min(n, 26))
+    if mercer is None:
+        raise ValueError(
+            "method='exact' needs a built-in product kernel and independent axes: use method='mcmc'"
+        )
+    mixture = Mixture(mercer, n)
+    hermites = [eigen for eigen in mercer.eigens if isinstance(eigen, Hermite)]
+    too_long = any(e.log_tail(np.array(e.MOST), 1) + mixture.log_tilt > -30 for e in hermites)
+    if mixture.truncation > _LARGEST_TRUNCATION or too_long:
+        raise ValueError(
+            f"the kernel's spectrum cannot be resolved far enough for {n} exact points: use method='mcmc'"
+        )
+    return _Spectral(mercer, mixture)
+
+
+class _Weighted(Kernel):
+    """`√wᵢ κ(xᵢ, xⱼ) √wⱼ`, on the atoms' numbers."""
+
+    def __init__(self, kernel: Kernel, atoms: Array, weights: Array) -> None:
+        self.kernel, self.atoms, self.roots = kernel, atoms, np.sqrt(weights / weights.max())
+
+    def _gram(self, x: Array, y: Array) -> Array:
+        i, j = x[:, 0].astype(int), y[:, 0].astype(int)
+        return self.kernel._gram(self.atoms[i], self.atoms[j]) * self.roots[i, None] * self.roots[j]
+
+    def diagonal(self, X: Any) -> Array:
+        i = X[:, 0].astype(int)
+        return self.kernel.diagonal(self.atoms[i]) * self.roots[i] ** 2
+
+
+class _OnAtoms(Frozen):
+    """On a finite measure, volume sampling is a k-DPP."""
+
+    def __init__(self, kernel: Kernel, measure: Measure, n: int, method: str, steps: int | None) -> None:
+        self.atoms, weights = cubature.product_rule(measure, 1)
+        numbers = np.arange(len(weights))
+        self.dpp = FiniteDPP.from_points(
+            numbers, _Weighted(kernel, self.atoms, weights), n, method=method, steps=steps
+        )
+
+    def draw(self, seeds: Array) -> Array:
+        orders = [
+            np.random.default_rng([s, 1]).permutation(draw)
+            for s, draw in zip(seeds, self.dpp._draw(seeds), strict=True)
+        ]
+        return self.atoms[np.array(orders)]
+
+    def diagnose(self, chains: int, rng: Seed) -> ChainDiagnostic:
+        return self.dpp.diagnose(chains, rng=rng)
+
+
+class VolumeSampling(Process):
+    """The law `∝ det[κ(xᵢ, xⱼ)] dμⁿ` (Belhadji, Bardenet and Chainais 2020). A draw is `(n, d)`.
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+    measure : Measure or frozen scipy.stats distribution
+    n : int
+    method : {"auto", "exact", "mcmc"}
+        `"exact"` draws from the kernel's spectrum, infinite tail included. It suits `Sobolev` on a
+        unit cube, `Gaussian` under a normal law, finite measures, and product kernels whose
+        numerical spectrum misses a point in under one draw in a million. `"mcmc"` runs the up-down
+        chain, which needs only kernel values. `"auto"` is exact where it can be.
+    steps : int, optional
+        The length of each chain; by default about `n (12 + 3 ln n)`. A step costs `O(n²)`.
+
+    Attributes
+    ----------
+    method : {"exact", "mcmc"}
+
+    Examples
+    --------
+    >>> process = vs.VolumeSampling(vs.kernels.Matern(1.5, 0.5), vs.Uniform([0, 0], [1, 1]), 20)
+    >>> process.method, process.sample(rng=0).shape, process.diagnose(rng=0).converged
+    ('mcmc', (20, 2), True)
+    """
+
+    def __init__(
+        self, kernel: Any, measure: Any, n: int, method: str = "auto", *, steps: int | None = None
+    ) -> None:
+        self.measure, self.n = as_measure(measure), checks.count(n, "n")
+        require_chain_rule_memory(self.n)
+        checked = as_kernel(kernel, self.measure.sample(32, rng=0))
+        self.kernel = unwrapped(checked)
+        checks.option(method, "method", ("auto", "exact", "mcmc"))
+        self._sampler = sampler = self._choose(
+            checked, method, None if steps is None else checks.count(steps, "steps")
+        )
+        self.method = (
+            sampler.dpp.method
+            if isinstance(sampler, _OnAtoms)
+            else "mcmc"
+            if isinstance(sampler, Chain)
+            else "exact"
+        )
+
+    def _choose(self, kernel: Kernel, method: str, steps: int | None) -> _Spectral | _OnAtoms | Chain:
+        if cubature.is_finite(self.measure) and cubature.rule_size(self.measure, 1) <= 10**7:
+            return _OnAtoms(kernel, self.measure, self.n, method, steps)
+        if method != "mcmc":
+            try:
+                return _spectral(kernel, self.measure, self.n)
+            except ValueError:
+                if method == "exact":
+                    raise
+        return Chain(
+            kernel, fit_proposals(kernel, self.measure, self.n), self.n, steps or default_steps(self.n)
+        )
+
+    def diagnose(self, chains: int = 8, *, rng: Seed = None) -> ChainDiagnostic:
+        """Runs independent chains in parallel, and reports how well they agree."""
+        if isinstance(self._sampler, _Spectral):
+            raise ValueError("these draws are exact, so there is no chain to diagnose")
+        return self._sampler.diagnose(chains, rng)
+
+    def _draw(self, seeds: Array) -> Array:
+        return self._sampler.draw(seeds)
+
+    def _draw_floats(self) -> float:
+        return self.n * self.measure.dim
+
+    def __repr__(self) -> str:
+        return f"VolumeSampling({self.kernel!r}, {self.measure!r}, {self.n}, method={self.method!r})"

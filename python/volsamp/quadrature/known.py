@@ -1,0 +1,84 @@
+"""Rules for a kernel that the user gives."""
+
+from typing import Any
+
+import numpy as np
+
+from volsamp._base import checks
+from volsamp._base.frozen import Frozen
+from volsamp._base.types import Array, Function
+from volsamp.kernels.base import as_kernel, unwrapped
+from volsamp.measures import Measure, as_measure
+from volsamp.processes import MercerDPP, VolumeSampling
+from volsamp.quadrature.placement import Placement
+from volsamp.quadrature.rule import Estimate, QuadratureRule
+from volsamp.quadrature.surrogate import Surrogate, merge_repeats
+from volsamp.quadrature.weights import optimal_weights, worst_case_error
+from volsamp.rkhs.mean import mean_element
+
+
+class Weighting(Frozen):
+    """A kernel, a measure and `g`: gives any nodes their weights, and their estimates."""
+
+    def __init__(self, kernel: Any, measure: Measure, g: Function | None, n: int) -> None:
+        self.kernel, self.measure, self.g = as_kernel(kernel, measure.sample(32, rng=0)), measure, g
+        self.mean = mean_element(self.kernel, measure, g, n)
+
+    def rule(self, nodes: Array, method: str) -> QuadratureRule:
+        weights, error = optimal_weights(self.kernel, self.mean, nodes)
+        mass, kernel = self.measure.mass, unwrapped(self.kernel)
+        return QuadratureRule(
+            nodes,
+            weights * mass,
+            method,
+            self.measure,
+            kernel,
+            error * mass,
+            self.g,
+            self.estimate,
+            self.extend,
+        )
+
+    def error_of(self, rule: QuadratureRule) -> float:
+        gram, mass = self.kernel(rule.nodes), self.measure.mass
+        return mass * worst_case_error(gram, self.mean(rule.nodes), rule.weights / mass, self.mean)
+
+    def estimate(self, rule: QuadratureRule, values: Array) -> Estimate:
+        value, error = Surrogate(self.kernel, *merge_repeats(rule.nodes, values)).integral(self.mean)
+        mass = self.measure.mass
+        return Estimate(value * mass, error * mass, len(values) - 1, unwrapped(self.kernel))
+
+    def extend(self, fixed: Array, count: int, rng: np.random.Generator) -> QuadratureRule:
+        added = Placement(self.kernel, self.measure, self.mean)(fixed, count, rng)
+        return self.rule(np.vstack([fixed, added]), "kernel")
+
+
+class KnownKernel(Frozen):
+    """Maps a seed to a rule with optimised, volume-sampled or Mercer nodes."""
+
+    def __init__(self, weighting: Weighting, n: int, method: str) -> None:
+        self.weighting, self.n, self.method = weighting, n, method
+        process = {"volume": VolumeSampling, "mercer-dpp": MercerDPP}.get(method)
+        self.process = process(weighting.kernel, weighting.measure, n) if process else None
+
+    def __call__(self, rng: np.random.Generator) -> QuadratureRule:
+        if self.process is None:
+            return self.weighting.extend(np.empty((0, self.weighting.measure.dim)), self.n, rng)
+        return self.weighting.rule(self.process.sample(rng=rng), self.method)
+
+
+def kernel_rule(nodes: Any, kernel: Any, measure: Any, g: Function | None = None) -> QuadratureRule:
+    """The optimal weights for your own nodes, and their worst-case error for `∫ f g dμ`.
+
+    Repeated or crowded nodes are fine: they share their weight.
+
+    Examples
+    --------
+    >>> rule = vs.kernel_rule(np.arange(4) / 4, vs.kernels.Sobolev(2), vs.Uniform(0, 1))
+    >>> rule.weights.round(3), round(rule.worst_case_error, 3)
+    (array([0.248, 0.248, 0.248, 0.248]), 0.092)
+    """
+    measure = as_measure(measure)
+    points = checks.points(nodes, "nodes", measure.dim).copy()
+    weighting = Weighting(kernel, measure, None if g is None else checks.function(g, "g"), len(points))
+    return weighting.rule(points, "own nodes")

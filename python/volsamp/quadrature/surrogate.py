@@ -1,0 +1,102 @@
+"""Kernel interpolation around an unknown constant, with errors scaled to the data."""
+
+import numpy as np
+
+from volsamp import _core
+from volsamp._base.frozen import Frozen, lazy, native
+from volsamp._base.limits import require_memory
+from volsamp._base.types import EPS, Array
+from volsamp.kernels import Kernel
+from volsamp.quadrature.result import root_sum_of_squares
+from volsamp.rkhs.mean import Mean
+
+
+def factorise(gram: Array, nugget: float = 0.0) -> tuple[_core.Cholesky, float]:
+    """The factor of `gram + nugget · I`, with the nugget raised as little as stability allows."""
+    size = np.diag(gram).max() or 1.0
+    nugget = max(nugget, EPS * size * (2 + len(gram) / 16))
+    while (factor := _core.Cholesky.of(gram, nugget)) is None:
+        if (nugget := 4 * nugget) > 1e-4 * size:
+            raise ValueError("kernel is not positive semi-definite on these nodes")
+    return factor, nugget
+
+
+def merge_repeats(nodes: Array, values: Array) -> tuple[Array, Array]:
+    """Each distinct node once, in the order of first appearance, with the mean of its values."""
+    _, first, where, counts = np.unique(
+        nodes, axis=0, return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(first) == len(nodes):
+        return nodes, values
+    sums = np.zeros((len(first), values.shape[1]))
+    np.add.at(sums, where.ravel(), values)
+    order = np.argsort(first)
+    return nodes[first[order]], (sums / counts[:, None])[order]
+
+
+class Surrogate(Frozen):
+    """The posterior of a Gaussian process with a flat prior on its mean, for each column of `values`.
+
+    Attributes
+    ----------
+    constants : (m,) array
+    coefficients : (n, m) array
+        The surrogate is `constants + κ(·, nodes) @ coefficients`.
+    amplitudes : (m,) array
+        The process's standard deviation over the kernel's, by restricted maximum likelihood.
+    """
+
+    def __init__(self, kernel: Kernel, nodes: Array, values: Array, nugget: float = 0.0) -> None:
+        require_memory(3 * len(nodes) ** 2, f"a kernel fit on {len(nodes)} nodes", "use fewer")
+        self.kernel, self.nodes, self._asked_nugget = kernel, np.ascontiguousarray(nodes), nugget
+        self._centre = centre = np.median(values, axis=0)
+        self._centred = values - centre
+        solved = self._solve(np.vstack([np.ones(len(nodes)), self._centred.T]))
+        self._of_ones, self._precision = solved[0], solved[0].sum()
+        offsets = solved[1:].sum(axis=1) / self._precision
+        self.constants, self.coefficients = centre + offsets, solved[1:].T - np.outer(self._of_ones, offsets)
+        squares = np.sum(self.coefficients * (self._centred - offsets), axis=0)
+        self.amplitudes = np.sqrt(np.maximum(squares, 0) / max(len(nodes) - 1, 1))
+
+    @native
+    def _factor(self) -> tuple[_core.Cholesky, float]:
+        return factorise(self.kernel._gram(self.nodes, self.nodes), self._asked_nugget)
+
+    def _solve(self, rows: Array) -> Array:
+        return self._factor[0].solve(np.ascontiguousarray(rows))
+
+    @lazy
+    def left_out(self) -> Array:
+        """The error at each node of the surrogate built without it."""
+        precisions = self._factor[0].inverse_diagonal() - self._of_ones**2 / self._precision
+        return self.coefficients / np.maximum(precisions, 1e-300)[:, None]
+
+    def __call__(self, points: Array) -> Array:
+        return self.constants + self.kernel._sums(points, self.nodes, self.coefficients)
+
+    def power(self, points: Array) -> Array:
+        """The largest error at each point, over constants plus the kernel's unit ball."""
+        handle, points = self.kernel._handle(points.shape[1]), np.ascontiguousarray(points)
+        whole = self.kernel.diagonal(points)
+        explained = _core.explained(handle, (self.nodes, self._factor[0].lower()), points)
+        shortfall = 1 - self.kernel._sums(points, self.nodes, self._of_ones)
+        return np.sqrt(np.maximum(whole - explained, 0) + shortfall**2 / self._precision + EPS * whole)
+
+    def integral(self, mean: Mean) -> tuple[Array, Array]:
+        """The surrogate's integrals, and their standard errors.
+
+        The posterior deviation is only as honest as the kernel is right, so it is held close to
+        the jackknife error, which sums each node's weight times its leave-one-out residual.
+        """
+        at_nodes = mean(self.nodes)
+        weights = self._solve(at_nodes[None])[0]
+        shortfall = mean.total - weights.sum()
+        variance = mean.squared_norm - weights @ at_nodes + shortfall**2 / self._precision
+        weights += shortfall / self._precision * self._of_ones
+        value = self._centre * mean.total + weights @ self._centred
+        if len(weights) < 2:
+            return value, np.zeros_like(value)
+        deviation = self.amplitudes * np.sqrt(max(variance, 0) + mean.tolerance)
+        jackknife = root_sum_of_squares(weights[:, None] * self.left_out)
+        error = np.clip(deviation, 0.8 * jackknife, (1 + 20 / len(weights)) * jackknife)
+        return value, np.hypot(error, mean.doubt(self.nodes, self.coefficients, self.constants))

@@ -1,0 +1,1 @@
+"""A kernel together with a measure: mean elements and Mercer decompositions."""
