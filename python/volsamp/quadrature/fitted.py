@@ -8,7 +8,7 @@ from volsamp._base import checks, parallel
 from volsamp._base.frozen import Frozen, lazy
 from volsamp._base.limits import require_memory
 from volsamp._base.progress import tracked
-from volsamp._base.types import Array, Function
+from volsamp._base.types import TINY, Array, Function
 from volsamp.kernels import ProductMatern
 from volsamp.measures import Empirical, Measure, cubature
 from volsamp.measures.base import Axes
@@ -133,6 +133,21 @@ class FittedKernel(Frozen):
         return value, error, self.standard.users_kernel(fit.kernel)
 
 
+def _into_tails(units: Array, measure: Measure) -> tuple[Array, Array]:
+    """Pushes points of the unit cube toward the unbounded ends, and gives the Jacobian.
+
+    A surrogate knows nothing past its last node, so the mass out there must be far below `1/n`.
+    """
+    unbounded = np.isinf(measure.bounds)
+    if not unbounded.any():
+        return units, np.ones(len(units))
+    low, high = 1 + unbounded / unbounded.any(axis=0).sum()
+    units = np.clip(units, 1e-12, 1 - 1e-12)
+    pushed = units**low / (units**low + (1 - units) ** high)
+    slopes = pushed * (1 - pushed) * (low / units + high / (1 - units))
+    return np.clip(pushed, 1e-14, 1 - 1e-14), np.prod(slopes, axis=1) + TINY
+
+
 class _Sequence(Frozen):
     """One scrambled Sobol' sequence, of which a rule takes the first points."""
 
@@ -142,8 +157,11 @@ class _Sequence(Frozen):
     def extend(self, fixed: Array, count: int, rng: np.random.Generator) -> QuadratureRule:
         fitted, measure, size = self.fitted, self.fitted.measure, len(fixed) + count
         require_memory(6 * size * measure.dim, f"a rule of {size} nodes")
-        nodes = measure._from_unit(cubature.sobol(measure.dim, size, np.random.default_rng(self.seed)))
-        weights = fitted.g_at(nodes) * (measure.mass / size)
+        units, shares = _into_tails(
+            cubature.sobol(measure.dim, size, np.random.default_rng(self.seed)), measure
+        )
+        nodes = measure._from_unit(units)
+        weights = fitted.g_at(nodes) * shares * (measure.mass / shares.sum())
         return QuadratureRule(
             nodes, weights, "kernel", measure, g=fitted.g, _estimator=fitted.estimate, _extender=self.extend
         )

@@ -103,7 +103,7 @@ def integrate(
         are unbiased.
     kernel : Kernel or callable, optional
         With one, `"kernel"` optimises the nodes for it. Without, the nodes are scrambled Sobol'
-        points and the kernel is fitted to the values.
+        points, stretched into any unbounded tails, and the kernel is fitted to the values.
     repeats : int
         The last three methods need at least two for an error bar.
     rng : None, int, SeedSequence or Generator

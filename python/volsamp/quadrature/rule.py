@@ -39,8 +39,8 @@ class QuadratureRule(Result):
     ----------
     nodes : (n, d) array
     weights : (n,) array
-        With no kernel given, the method "kernel" has equal weights here, and `estimate` does
-        far better than they do.
+        With no kernel given, the method "kernel" has quasi-Monte Carlo weights here, and
+        `estimate` does far better than they do.
     method : str
     measure : Measure
     kernel : Kernel or None

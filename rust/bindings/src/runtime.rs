@@ -4,6 +4,7 @@
 //! function on the workers' behalf.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -28,20 +29,29 @@ pub fn swap_thread_limit(limit: usize) -> usize {
     THREADS.replace(limit)
 }
 
-/// The pool for this process and limit. A forked child inherits no threads, so it builds its own.
-/// The lock is held only with the GIL, and so never across a fork.
-fn pool(_: Python) -> PyResult<Arc<ThreadPool>> {
-    type Pools = Vec<((u32, usize), Arc<ThreadPool>)>;
-    static POOLS: Mutex<Pools> = Mutex::new(Vec::new());
+/// Worker threads, and the number of Python calls that they are waiting for.
+struct Pool {
+    /// The process and the limit on workers. A forked child inherits no threads, so it builds its own.
+    key: (u32, usize),
+    threads: ThreadPool,
+    waiting: AtomicUsize,
+}
+
+/// A pool that is not waiting for Python: a user's function may itself call this library, and
+/// would then wait for the workers that wait for it.
+fn pool(_: Python) -> PyResult<Arc<Pool>> {
+    // The lock is held only with the GIL, and so never across a fork.
+    static POOLS: Mutex<Vec<Arc<Pool>>> = Mutex::new(Vec::new());
     let key = (std::process::id(), THREADS.get());
     let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, pool)) = pools.iter().find(|(known, _)| *known == key) {
+    if let Some(pool) = pools.iter().find(|pool| pool.key == key && pool.waiting.load(SeqCst) == 0) {
         return Ok(pool.clone());
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(key.1).build();
-    let pool =
-        Arc::new(pool.map_err(|cause| PyRuntimeError::new_err(format!("cannot start threads: {cause}")))?);
-    pools.push((key, pool.clone()));
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(key.1).build();
+    let threads =
+        threads.map_err(|cause| PyRuntimeError::new_err(format!("cannot start threads: {cause}")))?;
+    let pool = Arc::new(Pool { key, threads, waiting: AtomicUsize::new(0) });
+    pools.push(pool.clone());
     Ok(pool)
 }
 
@@ -101,11 +111,11 @@ impl Work {
             let pool = pool(py)?;
             let mut outcome = Err(Error::Cancelled);
             py.detach(|| {
-                pool.in_place_scope(|scope| {
+                pool.threads.in_place_scope(|scope| {
                     let (requests, inbox) = mpsc::channel();
                     let outcome = &mut outcome;
                     scope.spawn(move |_| *outcome = body(&Job { task, caller: Caller::Elsewhere(requests) }));
-                    if let Err(error) = self.serve(task, inbox) {
+                    if let Err(error) = self.serve(task, &pool, inbox) {
                         task.cancel();
                         *failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
                     }
@@ -120,12 +130,17 @@ impl Work {
     }
 
     /// Answers requests until the job drops its sender.
-    fn serve(&self, task: &Task, inbox: mpsc::Receiver<Request>) -> PyResult<()> {
+    fn serve(&self, task: &Task, pool: &Pool, inbox: mpsc::Receiver<Request>) -> PyResult<()> {
         let mut bar: Option<Py<PyAny>> = None;
         let mut polled = Instant::now();
         let mut serve = || loop {
             match inbox.recv_timeout(POLL) {
-                Ok(request) => Python::attach(request)?,
+                Ok(request) => {
+                    pool.waiting.fetch_add(1, SeqCst);
+                    let served = Python::attach(request);
+                    pool.waiting.fetch_sub(1, SeqCst);
+                    served?;
+                }
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
                 Err(RecvTimeoutError::Timeout) => {}
             }
