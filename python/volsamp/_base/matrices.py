@@ -104,3 +104,45 @@ def pivoted_cholesky(gram: Array, tolerance: float = 1e-14) -> tuple[Array, Arra
     )
     order = order[:rank].astype(np.int64) - 1
     return order, np.tril(upper[:rank, :rank].T) * roots[order, None]
+
+
+def gram_root(rows: Array) -> Array:
+    """A square upper triangular `R` with `RᵀR = rowsᵀ rows`, as accurate as a QR factorisation."""
+    size = rows.shape[1]
+    with np.errstate(all="ignore"):
+        gram = interruptible(rows.size * size, np.matmul, rows.T, rows)
+    scales = np.sqrt(np.diag(gram))
+    if np.isfinite(gram).all() and scales.min() > 1e-140:
+        gram = gram / scales / scales[:, None]
+        if np.linalg.eigvalsh(gram)[0] > 1e-4:
+            return np.linalg.cholesky(gram).T * scales
+    root, block = np.zeros((size, size)), max(4 * size, 2**16 // size)
+    for start in range(0, len(rows), block):
+        root = interruptible(
+            2 * block * size**2, np.linalg.qr, np.vstack([root, rows[start : start + block]]), "r"
+        )
+    return root
+
+
+def column_norms(rows: Array) -> Array:
+    """At any scale; one for a column of zeros."""
+    norms = np.hypot.reduce(np.abs(rows), axis=0, initial=0.0)
+    return np.where(norms > 0, norms, 1.0)
+
+
+def precision_root(prior: Any, size: int) -> Array:
+    """Independent rows `R` with `RᵀR = Λ`, for a precision given as a scalar, a diagonal or a matrix."""
+    values = checks.numbers(0.0 if prior is None else prior, "prior")
+    if values.shape not in ((), (size,), (size, size)):
+        raise ValueError(
+            f"prior must be a number, {size} diagonal entries or a {size} × {size} matrix, one for each "
+            f"term of the model, not of shape {values.shape}"
+        )
+    if values.ndim < 2:
+        if values.min() < 0:
+            raise ValueError(f"prior is a precision, and cannot be negative: it holds {values.min():g}")
+        return np.diag(np.sqrt(values * np.ones(size)))[values * np.ones(size) > 0]
+    scales = np.sqrt(np.maximum(np.diag(hermitian(prior, "prior")), 0))
+    safe = np.where(scales > 0, scales, scales.max() or 1)
+    values, vectors = eigenpairs(values / safe / safe[:, None], "prior", precision(prior))
+    return (vectors * np.sqrt(values)).T * scales

@@ -6,6 +6,7 @@ from volsamp.processes.finite.dpp import FiniteDPP
 from volsamp.processes.mercer import MercerDPP
 from volsamp.processes.ope import OPE
 from volsamp.processes.projection import ProjectionDPP
+from volsamp.processes.proportional import ProportionalVolumeSampling
 from volsamp.processes.volume import VolumeSampling
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "FiniteDPP",
     "MercerDPP",
     "ProjectionDPP",
+    "ProportionalVolumeSampling",
     "VolumeSampling",
 ]

@@ -1,5 +1,11 @@
 """Exact variances, expected errors and bounds, to hold results against."""
 
+from volsamp.theory.designs import (
+    log_inverse_determinant_bound,
+    log_mean_inverse_determinant,
+    mean_covariance,
+    mean_efficiency_bound,
+)
 from volsamp.theory.kernels import (
     eigenvalues,
     lower_bound,
@@ -16,7 +22,11 @@ __all__ = [
     "column_volume_error",
     "eigenvalues",
     "landmark_volume_error",
+    "log_inverse_determinant_bound",
+    "log_mean_inverse_determinant",
     "lower_bound",
+    "mean_covariance",
+    "mean_efficiency_bound",
     "mercer_dpp_bound",
     "volume_sampling_bound",
     "volume_sampling_error",

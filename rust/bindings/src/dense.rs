@@ -50,10 +50,7 @@ impl Cholesky {
     /// The inverse applied to each row.
     fn solve<'py>(&self, py: Python<'py>, vectors: In2) -> PyResult<Out2<'py>> {
         let mut solved = linalg::packed(columns(&vectors)?);
-        py.detach(|| {
-            linalg::solve_lower(self.0.as_ref(), solved.as_mut());
-            linalg::solve_lower_transposed(self.0.as_ref(), solved.as_mut());
-        });
+        py.detach(|| linalg::solve_factored(self.0.as_ref(), solved.as_mut()));
         Ok(rows(py, solved.as_ref()))
     }
 

@@ -2,6 +2,7 @@
 
 mod convert;
 mod dense;
+mod design;
 mod finite;
 mod kernel;
 mod landmarks;
@@ -12,6 +13,8 @@ mod runtime;
 mod _core {
     #[pymodule_export]
     use crate::dense::Cholesky;
+    #[pymodule_export]
+    use crate::design::{nearest, relax, replacements, tabu};
     #[pymodule_export]
     use crate::finite::{Spectral, Symmetric, up_down};
     #[pymodule_export]

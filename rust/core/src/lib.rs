@@ -8,6 +8,7 @@
 
 pub mod chain_rule;
 pub mod dense;
+pub mod design;
 mod error;
 pub mod finite;
 pub mod kernel;

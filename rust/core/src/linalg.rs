@@ -115,6 +115,12 @@ pub fn solve_lower_transposed(l: View, b: ViewMut) {
     solve::solve_upper_triangular_in_place(l.transpose(), b, Par::Seq);
 }
 
+/// `b ← (l lᵀ)⁻¹ b` for the lower triangle of `l`.
+pub fn solve_factored(l: View, mut b: ViewMut) {
+    solve_lower(l, b.rb_mut());
+    solve_lower_transposed(l, b);
+}
+
 /// The inverse of the lower triangle of `l`.
 #[inline(never)]
 pub fn invert_lower(l: View) -> Matrix {

@@ -145,6 +145,55 @@ pub fn polynomial(out: &mut [f64], coefficients: &[f64], x: &[f64]) {
     }
 }
 
+/// Four numbers that are worked on together, for loops too short for the compiler to vectorise.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
+pub struct Four(pub [f64; 4]);
+
+impl Four {
+    #[inline(always)]
+    pub fn splat(value: f64) -> Self {
+        Self([value; 4])
+    }
+
+    #[inline(always)]
+    pub fn from_lanes(lane: impl Fn(usize) -> f64) -> Self {
+        Self([lane(0), lane(1), lane(2), lane(3)])
+    }
+
+    /// `self + a · b`
+    #[inline(always)]
+    pub fn plus(self, a: Self, b: Self) -> Self {
+        Self::from_lanes(
+            #[inline(always)]
+            |i| a.0[i].mul_add(b.0[i], self.0[i]),
+        )
+    }
+
+    /// In each lane, `then` if `self > other`, and else `otherwise`.
+    #[inline(always)]
+    pub fn above(self, other: Self, then: Self, otherwise: Self) -> Self {
+        Self::from_lanes(
+            #[inline(always)]
+            |i| if self.0[i] > other.0[i] { then.0[i] } else { otherwise.0[i] },
+        )
+    }
+}
+
+macro_rules! lanewise {
+    ($($name:ident $method:ident),*) => {$(
+        impl std::ops::$name for Four {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                let (a, b) = (self.0, other.0);
+                Self([a[0].$method(b[0]), a[1].$method(b[1]), a[2].$method(b[2]), a[3].$method(b[3])])
+            }
+        }
+    )*};
+}
+lanewise!(Add add, Sub sub, Mul mul, Div div);
+
 #[cfg(test)]
 mod tests {
     use super::*;

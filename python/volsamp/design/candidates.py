@@ -1,0 +1,97 @@
+"""A list of the runs that may be made."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from volsamp._base import checks
+from volsamp._base.frozen import Frozen
+from volsamp._base.types import Array
+from volsamp.design.coding import Coding, as_table, is_table
+from volsamp.design.factors import Categorical, Factor, Numeric
+
+
+class Observed(Numeric):
+    """A numeric column. `distinct` counts its values, up to four."""
+
+    _grid = None
+
+    def __init__(self, low: float, high: float, distinct: int = 4) -> None:
+        super().__init__(low, high)
+        self.distinct = distinct
+
+
+def _observed(values: Array, count: bool) -> Observed:
+    low, high = float(values.min()), float(values.max())
+    inner = values[(values > low) & (values < high)]
+    distinct = (
+        4 if not count or low == high else 2 if not len(inner) else 3 if inner.min() == inner.max() else 4
+    )
+    return Observed(low, high, distinct)
+
+
+def _categories(column: Any, name: str) -> Categorical:
+    if column.isna().any():
+        raise ValueError(
+            f"{name} has a missing value in row {int(column.isna().to_numpy().argmax())}: replace or drop it"
+        )
+    present = set(column.unique())
+    ordered = (
+        [v for v in column.cat.categories if v in present]
+        if hasattr(column, "cat")
+        else sorted(present, key=str)
+    )
+    return Categorical(ordered, _least=1)
+
+
+class Candidates(Frozen):
+    """Rows of a DataFrame or an array, with factors read from their columns.
+
+    Parameters
+    ----------
+    used : collection of str, optional
+        The columns that the model needs; the others are only carried along.
+    coded : bool
+        Whether the model sees numbers coded, or as they are.
+    limit_powers : bool
+        Whether named models leave out the powers that a column has too few values for.
+    """
+
+    def __init__(
+        self, rows: Any, name: str, used: Collection[str] | None, coded: bool, limit_powers: bool
+    ) -> None:
+        self.named = is_table(rows)
+        self.rows = as_table(rows, name).copy() if self.named else checks.points(rows, name)
+        if not self.rows.size:
+            raise ValueError(f"{name} must have at least one row and one column")
+        names = list(self.rows.columns) if self.named else [f"x{j + 1}" for j in range(self.rows.shape[1])]
+        if missing := sorted(set(used or ()) - set(map(str, names))):
+            raise ValueError(f"the formula uses {missing[0]!r}, but the columns are {names}")
+        self._columns = [j for j, key in enumerate(names) if not used or str(key) in used]
+        factors = {
+            names[j]: self._factor(j, f"column {names[j]!r} of {name}", coded, limit_powers)
+            for j in self._columns
+        }
+        self.coding, self.width = Coding(factors), len(names)
+        self.points = self.rows if not self.named and not coded else self.encode(self.rows, name)
+
+    def _factor(self, j: int, name: str, coded: bool, limit_powers: bool) -> Factor:
+        column = self.rows.iloc[:, j].infer_objects() if self.named else self.rows[:, j]
+        if column.dtype.kind not in "iufc":
+            return _categories(column, name)
+        return _observed(checks.numbers(column, name), limit_powers) if coded else Observed(-1, 1)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def encode(self, points: Any, name: str) -> Array:
+        """Coded runs, from runs laid out as the candidates are."""
+        if not is_table(points) and not self.named:
+            points = checks.points(points, name, self.width, least=0)[:, self._columns]
+        return self.coding.encode(points, name)
+
+    def find(self, z: Array) -> list[Array]:
+        """For each coded run, the candidates that equal it."""
+        near = (np.flatnonzero(self.points[:, 0] == run[0]) for run in z)
+        return [rows[(self.points[rows] == run).all(axis=1)] for rows, run in zip(near, z, strict=True)]

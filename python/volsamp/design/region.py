@@ -1,0 +1,178 @@
+"""The geometry of a space, in coded units: feasibility, projection and uniform samples."""
+
+from typing import Any
+
+import numpy as np
+
+from volsamp import _core
+from volsamp._base.frozen import Frozen, lazy
+from volsamp._base.types import Array
+from volsamp.design import constraints as rules
+from volsamp.design.coding import Coding
+from volsamp.design.factors import Numeric
+from volsamp.measures import cubature
+
+# Projections aim this far inside, in coded units, so that rounding leaves them feasible.
+_INSIDE = 1e-12
+_STEP = 1e-6
+
+
+class Region(Frozen):
+    """The feasible runs."""
+
+    def __init__(self, coding: Coding, constraints: list[rules.Constraint]) -> None:
+        self.coding, self.constraints = coding, constraints
+
+    @lazy
+    def blocks(self) -> list[list[int]]:
+        """The factors, in groups that no constraint ties to one another."""
+        groups = [{j} for j in range(len(self.coding))]
+        for uses in (constraint.uses for constraint in self.constraints if constraint.uses):
+            groups = [g for g in groups if not g & uses] + [set().union(*(g for g in groups if g & uses))]
+        return sorted(map(sorted, groups))
+
+    @lazy
+    def tied(self) -> set[int]:
+        """The factors that some constraint uses."""
+        return set().union(*(constraint.uses for constraint in self.constraints))
+
+    def _margins(self, z: Array) -> tuple[Array, Array]:
+        return rules.margins(self.constraints, self.coding.columns(z), len(z))
+
+    def meets(self, columns: dict[Any, Array], size: int) -> Array:
+        """Whether runs in the user's units meet the constraints."""
+        if not self.constraints or not size:
+            return np.ones(size, bool)
+        return rules.margins(self.constraints, columns, size)[1].all(axis=1)
+
+    def holds(self, z: Array) -> Array:
+        """Whether coded runs meet the constraints."""
+        return self.meets(self.coding.columns(z) if self.constraints else {}, len(z))
+
+    def _linearised(self, z: Array) -> tuple[Array, Array, Array]:
+        """Whether each run is feasible, its margins, and their gradients in the continuous factors."""
+        free = self.coding.continuous
+        moving = np.flatnonzero(np.isin(free, list(self.tied)))
+        steps = np.where(z[:, free[moving]] > 0, -_STEP, _STEP)
+        shifted = np.tile(z, (len(moving) + 1, 1, 1))
+        shifted[np.arange(len(moving)) + 1, :, free[moving]] += steps.T
+        values, met = self._margins(shifted.reshape(-1, z.shape[1]))
+        values = values.reshape(len(moving) + 1, len(z), -1)
+        gradients = np.zeros((len(z), values.shape[2], len(free)))
+        changes = np.where(np.abs(values[1:] - values[0]) < rules.TRUE * _STEP, values[1:] - values[0], 0)
+        gradients[:, :, moving] = (changes / steps.T[..., None]).transpose(1, 2, 0)
+        return met[: len(z)].all(axis=1), values[0], gradients
+
+    def project(self, targets: Array, starts: Array | None = None) -> tuple[Array, Array]:
+        """Feasible runs near the targets, reached by their continuous factors, and where that worked.
+
+        The constraints are linearised at `starts`, and then again until they hold.
+        """
+        free, z = self.coding.continuous, targets.copy()
+        z[:, free] = np.clip(z[:, free], -1, 1)
+        reached = self.holds(z)
+        live = np.flatnonzero(~reached) if self.tied & set(free) else free[:0]
+        at, goal = (z if starts is None else starts)[live], targets[live]
+        for attempt in range(12):
+            if not len(live):
+                break
+            feasible, values, gradients = self._linearised(at)
+            if attempt:
+                z[live[feasible]], reached[live[feasible]] = at[feasible], True
+                live, at, values, gradients = (part[~feasible] for part in (live, at, values, gradients))
+                goal = at
+            # The two sides of an equality leave no room inside.
+            paired = (values == -np.roll(values, 1, axis=1)) | (values == -np.roll(values, -1, axis=1))
+            paired &= (gradients == -np.roll(gradients, 1, axis=1)).all(axis=2) | (
+                gradients == -np.roll(gradients, -1, axis=1)
+            ).all(axis=2)
+            aims = np.where(paired | (attempt > 8), 0, _INSIDE * 4.0**attempt * np.abs(gradients).sum(axis=2))
+            offsets = np.einsum("nkm,nm->nk", gradients, at[:, free]) - values + aims
+            moved, solved = _core.nearest(
+                *map(np.ascontiguousarray, (goal[:, free], gradients.reshape(-1, len(free)), offsets))
+            )
+            at[:, free] = moved
+            live, at = live[solved], at[solved]
+        return z, reached
+
+    def _box(self, units: Array, whole_range: bool) -> Array:
+        """Uniform runs, with a mixture's continuous components on their simplex."""
+        z = self.coding.from_unit(units, whole_range=whole_range)
+        parts = [(j, f) for j in self.coding.mixture if isinstance(f := self.coding.factors[j], Numeric)]
+        if any(f._grid is not None for _, f in parts) and not whole_range:
+            return z
+        left = np.full(len(z), 1 - sum(f.low for _, f in parts))
+        for after, (j, factor) in zip(range(len(parts) - 1, -1, -1), parts, strict=True):
+            share = left * (1 - units[:, j] ** (1 / after)) if after else left
+            z[:, j], left = share / factor._half - 1, left - share
+        return z[(np.abs(z[:, self.coding.mixture]) <= 1).all(axis=1)]
+
+    def sample(
+        self, size: int, rng: np.random.Generator, *, whole_range: bool = False, even: bool = False
+    ) -> Array:
+        """Uniform runs: by rejection, from Sobol' points if `even`, or in a thin region by a walk."""
+        dim, found, tried = len(self.coding), np.empty((0, len(self.coding))), 0
+        while len(found) < size and (len(found) * 200 > tried or tried < 4096):
+            count = int(
+                min(
+                    max(64, 1.2 * (size - len(found)) * (tried + 1) / (len(found) + 1)),
+                    2**22 // dim,
+                    50 * tried + max(size, 4096),
+                )
+            )
+            count = 1 << (count // 2).bit_length() if even else count
+            z = self._box(cubature.sobol(dim, count, rng) if even else rng.random((count, dim)), whole_range)
+            found, tried = np.vstack([found, z[self.holds(z)]]), tried + count
+        if len(found) >= size:
+            return found if even else found[:size]
+        if even:
+            size = min(size, 4096)
+        seeds = np.vstack([found, self._some_feasible(rng)])
+        return self._walk(seeds[np.arange(max(size, 8 * dim)) % len(seeds)], rng, whole_range, even)[:size]
+
+    def _some_feasible(self, rng: np.random.Generator) -> Array:
+        """By projection, and by redrawing the other factors while that brings a run no further off."""
+        z = self.coding.from_unit(rng.random((512, len(self.coding))))
+        values, met = self._margins(z)
+        scales, ever = (
+            np.where(np.abs(values) < rules.TRUE, np.abs(values), 0).max(axis=0) + 1e-300,
+            met.any(axis=0),
+        )
+
+        def shortfall(runs: Array) -> Array:
+            return (np.clip(-self._margins(runs)[0], 0, scales) / scales).sum(axis=1)
+
+        for _ in range(5):
+            projected, reached = self.project(z)
+            if reached.any():
+                return projected[reached]
+            for step in range(40):
+                fresh = self.coding.from_unit(rng.random(z.shape))
+                changed = np.where(rng.random(z.shape) < (1 + step % 3) / z.shape[1], fresh, z)
+                z = np.where((shortfall(changed) <= shortfall(z))[:, None], changed, z)
+        alone = [
+            c
+            for c, seen in zip(self.constraints, ever, strict=True)
+            if not seen and not isinstance(c, rules.Mixture)
+        ]
+        culprits = " and ".join(
+            map(repr, alone if len(alone) == 1 == len(self.constraints) else self.constraints)
+        )
+        raise ValueError(
+            f"the constraints are infeasible: no run within the factors' ranges satisfies {culprits}"
+        )
+
+    def _walk(self, z: Array, rng: np.random.Generator, whole_range: bool, long: bool) -> Array:
+        """Metropolis steps along differences of other walkers (ter Braak 2006), which suit any thin shape."""
+        numeric = [j for j, f in enumerate(self.coding.factors) if isinstance(f, Numeric)]
+        free = np.isin(np.arange(z.shape[1]), numeric if whole_range else self.coding.continuous)
+        for step in range((30 if long else 6) * (z.shape[1] + 2)):
+            pulls = (z[rng.permutation(len(z))] - (z if step < 4 else z[rng.permutation(len(z))])) * free
+            moved = z + pulls * rng.random((len(z), 1)) * (0.5 if step < 4 else 2 / z.shape[1] ** 0.5)
+            if step % 2 and not free.all():
+                redrawn = (rng.random(z.shape) < 2 / z.shape[1]) & ~free
+                moved = np.where(redrawn, self.coding.from_unit(rng.random(z.shape)), z)
+            inside = (np.abs(moved[:, free]) <= 1).all(axis=1)
+            inside[inside] = self.holds(moved[inside])
+            z[inside] = moved[inside]
+        return z

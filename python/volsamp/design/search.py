@@ -1,0 +1,266 @@
+"""The search for an exact design: generations of tabu walks, whose best designs are then refined.
+
+The sequence of generations depends on the seed alone, and a deadline only cuts it short. So more
+time never gives a worse design.
+"""
+
+import time
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from volsamp import _core
+from volsamp._base.progress import Progress
+from volsamp._base.types import Array
+from volsamp.design import pool
+from volsamp.design.ascent import ascend
+from volsamp.design.problem import Problem
+from volsamp.design.relaxation import Relaxed
+from volsamp.design.routes import Coordinates, Listed, Route
+
+# Effort is counted in flops, or what takes as long. One core does about 1e10 a second.
+_MOST_EFFORT = 1.1e11
+_GENERATION = 2.5e9
+_STEP_OVERHEAD = 2e4
+# Without replicates, the polish keeps runs this far apart, in coded units.
+_APART = 0.02
+
+
+@dataclass
+class Walker:
+    """One line of search. `resume` is where it goes on from, if its last walk was a success."""
+
+    score: float = -np.inf
+    best: Array | None = None
+    resume: Array | None = None
+    failures: int = 0
+    counted: bool = False
+
+
+class Search:
+    """Holds the best design so far, at every moment."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        relaxed: Relaxed,
+        replicates: bool,
+        rng: np.random.Generator,
+        executor: Executor | None,
+    ) -> None:
+        self.problem, self.relaxed, self.replicates, self.rng, self.executor = (
+            problem,
+            relaxed,
+            replicates,
+            rng,
+            executor,
+        )
+        self.n, self.degree = int(problem.n), problem.criterion.degree
+        self.listed = Listed.shortlist(problem, replicates, relaxed, rng)
+        if not replicates and len(self.listed.runs) < self.n:
+            raise ValueError(
+                f"only {len(self.listed.runs)} different runs are left to choose {self.n} from: allow replicates, or ask for fewer"
+            )
+        self.routes: list[Route] = [self.listed]
+        if (
+            Coordinates.suit(problem, replicates)
+            and (route := Coordinates(problem, replicates, relaxed, rng)).usable
+        ):
+            self.routes.insert(0, route)
+        self.best = self.listed.points(self.listed.rounded(rng))
+        self.score, self.hits, self.effort, self.effort_at_record = problem.score(self.best), 0, 0.0, 0.0
+        self.target, self.deadline = relaxed.certificate.ceiling(self.n) - 1e-7 * self.degree, np.inf
+        self.moving = problem.region is not None and len(problem.region.coding.continuous) > 0
+
+    def run(self, deadline: float) -> None:
+        """Searches until the deadline, or without one for an effort that the problem's size sets."""
+        self.deadline, started, limited = deadline, time.monotonic(), np.isfinite(deadline)
+        flops = self.routes[0].flops + _STEP_OVERHEAD
+        width = 2 * int(np.clip(_GENERATION / (100 * self.n * flops), 1, 4))
+        teams = [[Walker() for _ in range(width)] for _ in self.routes]
+        records, spent = np.full(len(teams), -np.inf), np.zeros(len(teams))
+        budget = max(
+            min(_MOST_EFFORT, 15 * flops * (self.n * self.problem.setting.size) ** 1.5), 16 * self.n * flops
+        )
+        progress, generation = Progress("searching", deadline - started if limited else budget), 0
+        try:
+            while (
+                self.score < self.target
+                and time.monotonic() < deadline
+                and (limited or not self._enough(budget))
+            ):
+                # A route that lags gets a small share of the effort; the first gets the benefit of the doubt.
+                shares = np.where(records < records.max() - 1e-3 * self.degree, 0.05, 0.2)
+                shares[np.argmax(records >= records.max() - 1e-3 * self.degree)] = 1
+                turn, before = int(np.argmin(spent / shares)), self.effort
+                records[turn] = max(
+                    records[turn], self._generation(self.routes[turn], teams[turn], generation)
+                )
+                spent[turn], generation = spent[turn] + self.effort - before, generation + 1
+                progress.show(time.monotonic() - started if limited else self.effort)
+        finally:
+            progress.close()
+
+    def _enough(self, budget: float) -> bool:
+        settled = self.hits >= 6 and self.effort > max(3 * self.effort_at_record, budget / 20)
+        return (
+            settled
+            or self.effort > budget
+            or (self.score > self.target - 1e-4 * self.degree and self.effort > 1e9)
+        )
+
+    def _start(self, route: Route, walker: Walker) -> Array:
+        if walker.resume is not None:
+            return walker.resume
+        self.effort += 4e6 + 4 * route.features.size * route.features.shape[1]
+        if walker.best is None:
+            return route.fresh(self.rng)
+        return route.perturbed(
+            walker.best, min(self.n, 2 + int(self.n * self.rng.uniform(0.03, 0.25))), self.rng
+        )
+
+    def _generation(self, route: Route, team: list[Walker], number: int) -> float:
+        """One walk for each of a team. Returns the best score that they led to."""
+        flops = route.flops + _STEP_OVERHEAD
+        steps = int(
+            max(
+                min(
+                    10 * self.n * 1.5 ** min(number, 20),
+                    30 * self.n * route.moves,
+                    _GENERATION / len(team) / flops,
+                ),
+                20,
+            )
+        )
+        cells = self.n * route.moves if isinstance(route, Coordinates) else 4 * self.n
+        tenures = np.sqrt(cells) * np.exp(self.rng.uniform(np.log(TL), np.log(TH), len(team)))
+        starts = [self._start(route, walker) for walker in team]
+        walks = route.walk(starts, tenures, self.rng, (steps, self.deadline, self.target), self.executor)
+        self.effort += len(team) * steps * flops
+        leader, improved = max(walker.score for walker in team), []
+        for i, (walker, (score, best, last)) in enumerate(zip(team, walks, strict=True)):
+            if score > walker.score + 1e-7:
+                walker.score, walker.best, walker.resume, walker.failures = score, best, last, 0
+                improved.append(walker)
+            else:
+                walker.resume, walker.failures = None, walker.failures + 1
+            if (
+                walker.failures > (PL if walker.score >= leader and not self.moving else PF)
+                or walker.best is None
+            ):
+                team[i] = Walker()
+        improved.sort(key=lambda walker: -walker.score)
+        return self._refine(route, improved) if improved else -np.inf
+
+    def _refine(self, route: Route, walkers: list[Walker]) -> float:
+        """Leaves the route's finite set of designs, for the whole space."""
+        designs = np.array([route.points(walker.best) for walker in walkers if walker.best is not None])
+        scores = np.array([walker.score for walker in walkers])
+        self._offer(designs[0], scores[0])
+        if self.moving:
+            designs, scores = self._polish(designs, 30, 2e-5)
+        top = int(scores.argmax())
+        if (
+            scores[top] > self.score - 2e-3 * self.degree
+            and abs(scores[top] - self.score) > 1e-7 * self.degree
+        ) or not self.hits:
+            designs[top], scores[top] = self._finish(designs[top], scores[top])
+        for walker, design, score in zip(walkers, designs, scores, strict=True):
+            self._offer(design, score)
+            if score > self.score - 1e-4 * self.degree and not walker.counted:
+                walker.counted, self.hits = True, self.hits + 1
+        return float(scores[top])
+
+    def _offer(self, design: Array, score: float) -> None:
+        if score > self.score + 1e-4 * self.degree:
+            self.hits, self.effort_at_record = 0, self.effort
+        if score > self.score + 1e-10:
+            self.best, self.score = design.copy(), score
+
+    def _finish(self, design: Array, score: float) -> tuple[Array, float]:
+        """Exchanges with every candidate or neighbour, and the polish, in turn until neither helps."""
+        for _ in range(12):
+            self._offer(design, score)
+            if time.monotonic() > self.deadline:
+                break
+            found, gained = self._exchange(design)
+            if gained < score + 1e-7 * self.degree:
+                break
+            design, score = found, gained
+            if self.moving:
+                (design,), (score,) = self._polish(design[None], 30, 2e-5)
+        if self.moving and score > self.score - 3e-4 * self.degree:
+            (design,), (score,) = self._polish(design[None], 400, 1e-9)
+        if score >= self.score - 1e-10:
+            self.listed.learn(design, self.relaxed.gradient)
+        return design, score
+
+    def _exchange(self, design: Array) -> tuple[Array, float]:
+        problem, points, features = self.problem, self.relaxed.points, self.relaxed.features
+        rows, criterion = problem.whiten(design), problem.criterion.for_core()
+        found = [design, points[_core.replacements(criterion, features, rows)]]
+        size = len(features)
+        if problem.region and not problem.complete:
+            axes, some = (
+                pool.levels(problem.region, problem.setting.products, 3, most=32),
+                design[pool.distinct(design)],
+            )
+            near, allowed = pool.neighbours(problem.region, some, axes, range(len(axes)))
+            found.append(near[allowed][_core.replacements(criterion, problem.whiten(near[allowed]), rows)])
+            size += 3 * int(allowed.sum())
+        self.effort += 2e7 + 2 * size * rows.shape[1] * (sum(rows.shape) + 20) + 20 * size * self.n
+        runs = np.vstack(found)
+        if not self.replicates:
+            runs = runs[pool.distinct(runs)]
+            runs = runs[problem.is_new(runs) & (self._spaced(runs) | (np.arange(len(runs)) < self.n))]
+        route, start = Listed(problem, self.replicates, runs, np.ones(len(runs))), np.arange(self.n)[:, None]
+        score, best, _ = route.walk([start], [2.0], self.rng, (min(self.n, 200), self.deadline, self.target))[
+            0
+        ]
+        return route.points(best), score
+
+    def _spaced(self, runs: Array) -> Array:
+        """Whether each run keeps its distance from those before it, and from the fixed ones."""
+        if not self.moving:
+            return np.ones(len(runs), bool)
+        from scipy.spatial import cKDTree
+
+        close = cKDTree(np.vstack([self.problem.fixed, runs])).query_pairs(
+            _APART, np.inf, output_type="ndarray"
+        )
+        return ~np.isin(np.arange(len(runs)), close.max(axis=1, initial=-1) - len(self.problem.fixed))
+
+    def _polish(self, designs: Array, steps: int, tolerance: float) -> tuple[Array, Array]:
+        problem, size = self.problem, self.problem.setting.size
+        assert problem.region is not None
+
+        def objective(rows: Array) -> tuple[Array, Array]:
+            whitened = rows @ problem.transform
+            scores, gradients = problem.criterion.scores(whitened)
+            entries = rows.size * (12 * len(problem.region.coding.continuous) * 4 + 12 * size)  # type: ignore[union-attr]
+            self.effort += entries + (2.5e7 if problem.region.constraints else 6e6)  # type: ignore[union-attr]
+            return scores, 2 * whitened @ gradients @ problem.transform.T
+
+        moved, scores = ascend(
+            problem.region,
+            problem.setting.fast,
+            objective,
+            designs,
+            (steps, tolerance * self.degree, self.deadline),
+        )
+        if self.replicates:
+            return moved, scores
+        for design, start in zip(moved, designs, strict=True):
+            # Runs that have merged go back, and then any that those land on.
+            while (
+                crowded := ~(self._spaced(design) & self._spaced(design[::-1])[::-1])
+                & (design != start).any(axis=1)
+            ).any():
+                design[crowded] = start[crowded]
+        return moved, np.array([problem.score(design) for design in moved])
+
+
+import os
+
+TL, TH, PL, PF = map(float, os.environ.get("TUNE", "0.15,0.8,8,2").split(","))
