@@ -118,3 +118,69 @@ def published() -> list[Case]:
         on_square("Quadratic on a thin region", 2, 30, -13.609, -13.358, thin=True),
         on_square("Degree 4 on it", 4, 30, -137.228, -136.138, thin=True),
     ]
+
+
+def _with_categories(labels: dict[str, str], degree: int, table: pd.DataFrame) -> np.ndarray:
+    """The numeric columns' monomials, each category's dummies, and for degree two their products."""
+    numeric = table.drop(columns=list(labels)).to_numpy(float)
+    dummies = [table[[name]].to_numpy(str) == list(levels[1:]) for name, levels in labels.items()]
+    pairs = itertools.combinations([*dummies, numeric], 2) if degree == 2 else ()
+    crossed = [(a[:, :, None] * b[:, None]).reshape(len(table), -1) for a, b in pairs]
+    return np.hstack([monomials(exponents(numeric.shape[1], degree), 1, numeric), *dummies, *crossed])
+
+
+def mixed(dim: int, labels: dict[str, str], degree: int, n: int) -> Case:
+    levels: dict[str, Any] = {f"x{j}": np.linspace(-1, 1, degree + 1) for j in range(dim)}
+    factors: dict[str, Any] = {name: vs.Continuous(-1, 1) for name in levels}
+    space = vs.Space(factors | {name: vs.Categorical(list(own)) for name, own in labels.items()})
+    levels |= {name: list(own) for name, own in labels.items()}
+    model, features = ["linear", "quadratic"][degree - 1], partial(_with_categories, labels, degree)
+    name = f"{model.title()}, {dim} continuous and {len(labels)} categorical factors"
+    return Case(name, space, model, n, features, grid=partial(product_grid, levels), levels=levels)
+
+
+def blend(bounds: list[tuple[float, float]], degree: int, n: int, step: float) -> Case:
+    """Scheffé's model. The peers get the lattice of the given step."""
+    names, powers = [f"x{j}" for j in range(len(bounds))], exponents(len(bounds), degree)[1:]
+    space = vs.Space({k: vs.Continuous(*b) for k, b in zip(names, bounds, strict=True)}, mixture=names)
+
+    def grid() -> pd.DataFrame:
+        table = product_grid(
+            {k: np.arange(a, b + 1e-9, step) for k, (a, b) in zip(names[1:], bounds[1:], strict=True)}
+        )
+        table.insert(0, names[0], 1 - table.sum(axis=1))
+        return table[table[names[0]].between(bounds[0][0] - 1e-9, bounds[0][1] + 1e-9)]
+
+    model, features = (
+        ["linear", "quadratic"][degree - 1],
+        partial(monomials, powers[powers.max(axis=1) == 1], 1),
+    )
+    return Case(f"{model.title()} mixture of {len(bounds)}", space, model, n, features, grid=grid)
+
+
+def budgeted(dim: int, n: int) -> Case:
+    case = on_grid(dim, 2, n)
+    space = vs.Space(case.space.factors, [" + ".join(case.levels) + " <= 2"])
+    grid = partial(product_grid, case.levels, space.contains)
+    return Case(
+        f"Quadratic, {dim} factors with a bounded sum", space, "quadratic", n, case.features, grid=grid
+    )
+
+
+def others() -> list[Case]:
+    return [
+        on_grid(4, 2, 17),
+        on_grid(6, 2, 34),
+        on_grid(6, 2, 40, "I"),
+        on_grid(8, 2, 60, "A"),
+        on_grid(9, 2, 64),
+        on_grid(12, 2, 110),
+        on_grid(21, 1, 26),
+        on_grid(3, 2, 200),
+        mixed(3, {"c": "ABC", "d": "ABCD"}, 2, 45),
+        mixed(2, {"c": "ABCDE", "d": "ABCD", "e": "ABC", "f": "AB"}, 1, 18),
+        blend([(0.4, 0.6), (0.1, 0.5), (0.1, 0.5), (0.03, 0.08)], 2, 15, 0.01),
+        blend([(0.05, 0.35), (0.1, 0.3), (0, 0.2), (0.1, 0.4), (0.05, 0.15), (0, 0.1)], 2, 30, 0.05),
+        blend([(0.08, 0.12)] * 10, 2, 70, 0.02),
+        budgeted(8, 55),
+    ]

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -11,18 +10,8 @@ from typing import Any
 import numpy as np
 import volsamp as vs
 from scipy import stats
-from timing import best_time, header, row, seconds, versus
+from timing import best_time, header, peak_memory, row, versus
 from volsamp.measures.polynomials import polynomial_axis
-
-
-def peak_memory(statement: str) -> str:
-    """The time and peak memory of a statement in a fresh interpreter."""
-    script = (
-        f"import numpy as np, time, volsamp as vs\nstart = time.perf_counter()\n{statement}\n"
-        "print(time.perf_counter() - start, open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    elapsed, peak = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    return f"{seconds(float(elapsed))}, {int(peak) / 1e6:.2f} GB"
 
 
 def ensemble(measure: Any, n: int, size: int | None = None) -> None:

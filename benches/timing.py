@@ -1,5 +1,7 @@
 """Timing and table printing shared by the benchmarks."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +17,17 @@ def best_time(call: Callable[[], Any], budget: float = 1.5, most: int = 30) -> f
         call()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def peak_memory(statement: str) -> str:
+    """The time and peak memory of a statement in a fresh interpreter, and what it prints."""
+    script = (
+        f"import numpy as np, time, volsamp as vs\nstart = time.perf_counter()\n{statement}\n"
+        "print(time.perf_counter() - start, open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    *printed, last = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    elapsed, peak = last.split()
+    return ", ".join([seconds(float(elapsed)), f"{int(peak) / 1e6:.2f} GB", *printed])
 
 
 def seconds(value: float) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from volsamp._base import checks
+from volsamp._base.blas import one_blas_thread
 from volsamp._base.frozen import Result
 from volsamp._base.parallel import seeds
 from volsamp._base.types import Array, Seed
@@ -146,6 +147,7 @@ def _pruned(problem: Problem, relaxed: Relaxed, tol: float) -> tuple[Array, Arra
     return (fewer[0][found.support], found.weights) if sound else (z, weights)
 
 
+@one_blas_thread()
 def approximate_design(
     space: Any, model: Any, n: float = 1, criterion: str = "D", prior: Any = None, tol: float = 1e-6
 ) -> ApproximateDesign:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from volsamp._base import checks
+from volsamp._base.blas import one_blas_thread
 from volsamp._base.limits import require_memory
 from volsamp._base.types import Array, Seed
 from volsamp.design.candidates import Candidates
@@ -85,6 +86,7 @@ def _after(setting: Setting, fixed: Any, points: Any) -> Any:
     )
 
 
+@one_blas_thread()
 def optimal_design(
     space: Any,
     model: Any,

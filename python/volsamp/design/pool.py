@@ -10,8 +10,8 @@ from volsamp.design.region import Region
 
 
 def distinct(z: Array) -> Array:
-    """The first row number of each run, counting runs within about 1e-9 as one."""
-    keys = np.ascontiguousarray(z.round(9) + 0.0).view(f"V{8 * z.shape[1]}").ravel()
+    """The first row number of each run, counting runs within about 1e-6 as one."""
+    keys = np.ascontiguousarray(z.round(6) + 0.0).view(f"V{8 * z.shape[1]}").ravel()
     return np.sort(np.unique(keys, return_index=True)[1])
 
 
@@ -20,7 +20,8 @@ def levels(region: Region, products: Products | None, least: int = 0, most: int 
     result = []
     for j, factor in enumerate(region.coding.factors):
         share = products.shares[j] if products else None
-        degree = share.degree if share else 4
+        # Along a constraint, products of different factors bend as squares do.
+        degree = max(share.degree, 2 * (j in region.tied)) if share else 4
         if factor._grid is None:
             result.append(
                 np.linspace(-1, 1, max(least, [2, 2, 3, 5][degree] if degree < 4 else 2 * degree + 1))
@@ -47,9 +48,9 @@ def grid(axes: list[Array], size: int, rng: np.random.Generator) -> Array:
     ).T
 
 
-def feasible(region: Region, targets: Array, starts: Array | None = None) -> Array:
+def feasible(region: Region, targets: Array, starts: Array | None = None, only: Array | None = None) -> Array:
     """The distinct projections of some runs."""
-    z, reached = region.project(targets, starts)
+    z, reached = region.project(targets, starts, only)
     return z[reached][distinct(z[reached])]
 
 
@@ -75,16 +76,25 @@ def first_pool(region: Region, products: Products | None, size: int, rng: np.ran
             else starts[None, :0].repeat(2, 0)
         )
         pairs[0][:, tied] = pairs[:, :, tied].mean(axis=0)
-        parts += [corners, pairs[0]]
+        # Where the grid's lines cross the boundary.
+        lines = grid(levels(region, products), 4 * size, rng)
+        lines = lines[np.arange(max(len(lines), min(4 * size, len(lines) * len(tied)))) % len(lines)]
+        parts = [feasible(region, lines, only=rng.choice(tied, len(lines))), corners, pairs[0], *parts]
     return feasible(region, np.vstack(parts))
 
 
 def neighbours(
-    region: Region, z: Array, axes: list[Array], factors: range | list[int]
+    region: Region, z: Array, axes: list[Array], factors: range | list[int], rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Each run with one of the factors at another level, as `(runs, changes, factors)`, and which are feasible."""
+    """Each run with one of the factors at another level, as `(runs, changes, factors)`, and which are feasible.
+
+    Where that breaks a constraint, one other factor, chosen at random, makes up for it.
+    """
     which = np.repeat(factors, [len(axes[j]) for j in factors])
     changed = np.repeat(z[:, None], len(which), axis=1)
     changed[:, np.arange(len(which)), which] = np.concatenate([axes[j] for j in factors])
-    moved, reached = region.project(changed.reshape(-1, z.shape[1]))
+    tied = [j for j in region.coding.continuous if j in region.tied]
+    moved, reached = region.project(
+        changed.reshape(-1, z.shape[1]), only=rng.choice(tied or [0], len(z) * len(which))
+    )
     return moved.reshape(changed.shape), reached.reshape(changed.shape[:2])

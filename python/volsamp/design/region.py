@@ -49,50 +49,60 @@ class Region(Frozen):
         """Whether coded runs meet the constraints."""
         return self.meets(self.coding.columns(z) if self.constraints else {}, len(z))
 
-    def _linearised(self, z: Array) -> tuple[Array, Array, Array]:
-        """Whether each run is feasible, its margins, and their gradients in the continuous factors."""
-        free = self.coding.continuous
-        moving = np.flatnonzero(np.isin(free, list(self.tied)))
-        steps = np.where(z[:, free[moving]] > 0, -_STEP, _STEP)
-        shifted = np.tile(z, (len(moving) + 1, 1, 1))
-        shifted[np.arange(len(moving)) + 1, :, free[moving]] += steps.T
-        values, met = self._margins(shifted.reshape(-1, z.shape[1]))
-        values = values.reshape(len(moving) + 1, len(z), -1)
-        gradients = np.zeros((len(z), values.shape[2], len(free)))
-        changes = np.where(np.abs(values[1:] - values[0]) < rules.TRUE * _STEP, values[1:] - values[0], 0)
-        gradients[:, :, moving] = (changes / steps.T[..., None]).transpose(1, 2, 0)
-        return met[: len(z)].all(axis=1), values[0], gradients
+    def _linearised(self, z: Array, moving: Array) -> tuple[Array, Array]:
+        """Each run's margins, and their gradients in its own row of `moving` factors."""
+        runs, each = np.arange(len(z))[:, None], np.arange(moving.shape[1])
+        steps, shifted = (
+            np.where(z[runs, moving] > 0, -_STEP, _STEP),
+            np.repeat(z[:, None], len(each) + 1, axis=1),
+        )
+        shifted[runs, each + 1, moving] += steps
+        values = self._margins(shifted.reshape(-1, z.shape[1]))[0].reshape(*shifted.shape[:2], -1)
+        changes = values[:, 1:] - values[:, :1]
+        return values[:, 0], (
+            np.where(np.abs(changes) < rules.TRUE * _STEP, changes, 0) / steps[..., None]
+        ).mT
 
-    def project(self, targets: Array, starts: Array | None = None) -> tuple[Array, Array]:
+    def project(
+        self, targets: Array, starts: Array | None = None, only: Array | None = None
+    ) -> tuple[Array, Array]:
         """Feasible runs near the targets, reached by their continuous factors, and where that worked.
 
-        The constraints are linearised at `starts`, and then again until they hold.
+        The constraints are linearised at `starts`, and then again until they hold. `only` names
+        the one factor that each run may move by.
         """
         free, z = self.coding.continuous, targets.copy()
         z[:, free] = np.clip(z[:, free], -1, 1)
         reached = self.holds(z)
-        live = np.flatnonzero(~reached) if self.tied & set(free) else free[:0]
+        tied = [j for j in free if j in self.tied]
+        live = np.flatnonzero(~reached & bool(tied))
         at, goal = (z if starts is None else starts)[live], targets[live]
+        others = np.isin(np.arange(z.shape[1]), tied, invert=True)
+        at[:, others] = z[live][:, others]
         for attempt in range(12):
             if not len(live):
                 break
-            feasible, values, gradients = self._linearised(at)
-            if attempt:
-                z[live[feasible]], reached[live[feasible]] = at[feasible], True
-                live, at, values, gradients = (part[~feasible] for part in (live, at, values, gradients))
-                goal = at
+            moving = np.tile(tied, (len(live), 1)) if only is None else only[live, None]
+            runs, (values, gradients) = np.arange(len(live))[:, None], self._linearised(at, moving)
             # The two sides of an equality leave no room inside.
-            paired = (values == -np.roll(values, 1, axis=1)) | (values == -np.roll(values, -1, axis=1))
-            paired &= (gradients == -np.roll(gradients, 1, axis=1)).all(axis=2) | (
-                gradients == -np.roll(gradients, -1, axis=1)
-            ).all(axis=2)
-            aims = np.where(paired | (attempt > 8), 0, _INSIDE * 4.0**attempt * np.abs(gradients).sum(axis=2))
-            offsets = np.einsum("nkm,nm->nk", gradients, at[:, free]) - values + aims
-            moved, solved = _core.nearest(
-                *map(np.ascontiguousarray, (goal[:, free], gradients.reshape(-1, len(free)), offsets))
+            opposed = (values[:, 1:] == -values[:, :-1]) & (gradients[:, 1:] == -gradients[:, :-1]).all(
+                axis=2
             )
-            at[:, free] = moved
-            live, at = live[solved], at[solved]
+            aims = _INSIDE * 4.0**attempt * (attempt < 9) * np.abs(gradients).sum(axis=2)
+            aims[:, 1:][opposed] = aims[:, :-1][opposed] = 0
+            offsets = np.einsum("nkm,nm->nk", gradients, at[runs, moving]) - values + aims
+            moved, solved = _core.nearest(
+                *map(
+                    np.ascontiguousarray,
+                    (goal[runs, moving], gradients.reshape(-1, moving.shape[1]), offsets),
+                )
+            )
+            going = solved & (moved != at[runs, moving]).any(axis=1)
+            at[runs, moving] = moved
+            feasible = self.holds(at) & solved
+            z[live[feasible]], reached[live[feasible]] = at[feasible], True
+            live, at = live[going & ~feasible], at[going & ~feasible]
+            goal = at
         return z, reached
 
     def _box(self, units: Array, whole_range: bool) -> Array:

@@ -92,9 +92,11 @@ def solve(
     )
 
 
-def peaks(problem: Problem, form: Array, starts: Array, deadline: float = np.inf) -> tuple[Array, Array]:
+def peaks(
+    problem: Problem, form: Array, starts: Array, tolerance: float = 1e-6, deadline: float = np.inf
+) -> tuple[Array, Array]:
     """Local maxima of `xᵀ form x` over the region, for whitened rows `x`, and their heights."""
-    region, z = problem.region, starts.copy()
+    region, z, rng = problem.region, starts.copy(), np.random.default_rng(0)
     assert region is not None
     values, vectors = np.linalg.eigh(form)
     root = problem.transform @ vectors * np.sqrt(np.maximum(values, 0))
@@ -114,7 +116,7 @@ def peaks(problem: Problem, form: Array, starts: Array, deadline: float = np.inf
     for _ in range(5):
         before = reached[live]
         for factor in range(len(axes)):
-            near, allowed = pool.neighbours(region, z[live], axes, [factor])
+            near, allowed = pool.neighbours(region, z[live], axes, [factor], rng)
             found = np.full(allowed.shape, -np.inf)
             found[allowed] = heights(near[allowed])
             better = found.max(axis=1) > reached[live] * (1 + 1e-9)
@@ -126,20 +128,23 @@ def peaks(problem: Problem, form: Array, starts: Array, deadline: float = np.inf
             break
     z = z[pool.distinct(z)]
     moved, reached = ascend(
-        region, problem.setting.fast, objective, z[:, None], (60, 1e-10 * reached.max(), deadline)
+        region, problem.setting.fast, objective, z[:, None], (60, tolerance * reached.max(), deadline)
     )
     return moved[:, 0], reached
 
 
 def merged(problem: Problem, z: Array, weights: Array) -> tuple[Array, Array]:
     """Runs that crowd round one peak, joined at their centre of mass."""
-    from scipy.sparse.csgraph import connected_components
-
     assert problem.region is not None
     free = np.isin(np.arange(z.shape[1]), problem.region.coding.continuous)
     scaled = z * np.where(free, 1 / (np.ptp(z, axis=0) + 1e-9), 1e3)
     squares = np.sum(scaled**2, axis=1)
-    labels = connected_components(squares + squares[:, None] - 2 * scaled @ scaled.T < 1e-4)[1]
+    order = np.argsort(-weights, kind="stable")
+    # Each run joins the heaviest one near it.
+    labels = np.unique(
+        (squares[:, None] + squares[order] - 2 * scaled @ scaled[order].T < 1e-4).argmax(axis=1),
+        return_inverse=True,
+    )[1]
     totals, heads = np.bincount(labels, weights), z[np.unique(labels, return_index=True)[1]]
     shifts = np.array([np.bincount(labels, weights * column) for column in (z - heads[labels]).T]).T
     centres, reached = problem.region.project(heads + shifts / totals[:, None] * free)
@@ -155,9 +160,12 @@ def relax(problem: Problem, tolerance: float, budget: float, deadline: float = n
     if problem.complete:
         return solve(problem, problem.points, problem.features, tolerance, budget)
     points, features, size, n = problem.points, problem.features, problem.setting.size, problem.n
-    each = 30.0 * len(problem.setting.coding) * size * (size + 60)
-    climbers = int(np.clip(budget / 12 / each, 40, 100 + 8 * size))
-    rounds = int(np.clip(budget / 2 / (each * climbers + 2e8), 2, 40))
+    assert problem.region is not None
+    dim, tied = len(problem.region.coding), len(problem.region.tied)
+    # What one climb takes as long as, in flops.
+    each = 30.0 * dim * size * (size + 60) + 3e4 * tied * (tied + 10)
+    climbers = int(np.clip(budget / 8 / each, 40, 100 + 8 * size))
+    rounds = int(np.clip(budget / 2 / (each * climbers + (4e8 if tied else 2e8)), 2, 40))
     start, gap, best, rng = None, 1.0, None, np.random.default_rng(0)
     for _ in tracked(range(rounds), "relaxing"):
         found = solve(
@@ -169,7 +177,9 @@ def relax(problem: Problem, tolerance: float, budget: float, deadline: float = n
             rng.permutation(found.support)[: climbers // 2],
             rng.integers(len(points), size=climbers // 4),
         ]
-        tops, heights = peaks(problem, found.gradient, points[np.unique(chosen)], deadline)
+        tops, heights = peaks(
+            problem, found.gradient, points[np.unique(chosen)], max(tolerance, gap / 30) / 100, deadline
+        )
         known = found.certificate
         certificate = Certificate(
             known.score, known.degree, known.base, max(known.peak, float(heights.max()))
@@ -180,7 +190,7 @@ def relax(problem: Problem, tolerance: float, budget: float, deadline: float = n
         if gap <= tolerance or time.monotonic() > deadline:
             break
         added = tops[heights > np.min(found.slopes[found.support])]
-        if len(found.support) < 1000:
+        if len(found.support) < 1000 and gap < 0.01:
             added = np.vstack([added, merged(problem, points[found.support], found.weights)[0]])
         kept = pool.distinct(np.vstack([points, added]))[len(points) :] - len(points)
         points, features = (

@@ -36,6 +36,8 @@ class Route(ABC):
         The number of moves of one run.
     flops : float
         About the cost of a step.
+    tenure : float
+        The typical number of steps for which a move stays forbidden.
     offset : float
         What the core's values exceed the problem's scores by.
     """
@@ -45,6 +47,7 @@ class Route(ABC):
     weights: Array
     moves: int
     flops: float
+    tenure: float
     offset = 0.0
 
     def __init__(self, problem: Problem, replicates: bool, n: int | None = None) -> None:
@@ -150,7 +153,7 @@ class Listed(Route):
         super().__init__(problem, replicates, n)
         self.runs, self.rows = points, problem.whiten(points)
         self.codes, self.features, self.weights = np.arange(len(points))[:, None], self.rows, weights
-        self.moves, size = len(points), problem.setting.size
+        self.moves, self.tenure, size = len(points), 1.5 * self.n**0.5, problem.setting.size
         self.flops = (self.moves * (6 * size + 12 * self.n + 60) + 12 * size * (size + self.n)) * (
             1 if problem.criterion.trace_root is None else 2
         )
@@ -240,6 +243,7 @@ class Coordinates(Route):
         )
         self.offset = float(ours - theirs) if self.usable else 0.0
         self.moves = sum(len(levels) - 1 for levels in self.levels)
+        self.tenure = 0.5 * (self.n * self.moves) ** 0.5
         work = sum(
             (len(table) - 1) * (len(columns) + 6) * (4 * self.n + 3 * len(columns) + 30)
             for columns, table in self.tables

@@ -71,6 +71,8 @@ class Search:
         self.best = self.listed.points(self.listed.rounded(rng))
         self.score, self.hits, self.effort, self.effort_at_record = problem.score(self.best), 0, 0.0, 0.0
         self.target, self.deadline = relaxed.certificate.ceiling(self.n) - 1e-7 * self.degree, np.inf
+        # The most that refining has lately added to a score, and the effort that `_finish` has taken.
+        self.lift, self.finishing = np.inf, 0.0
         self.moving = problem.region is not None and len(problem.region.coding.continuous) > 0
 
     def run(self, deadline: float) -> None:
@@ -133,8 +135,7 @@ class Search:
                 20,
             )
         )
-        cells = self.n * route.moves if isinstance(route, Coordinates) else 4 * self.n
-        tenures = np.sqrt(cells) * np.exp(self.rng.uniform(np.log(TL), np.log(TH), len(team)))
+        tenures = route.tenure * np.exp(self.rng.uniform(-0.9, 0.9, len(team)))
         starts = [self._start(route, walker) for walker in team]
         walks = route.walk(starts, tenures, self.rng, (steps, self.deadline, self.target), self.executor)
         self.effort += len(team) * steps * flops
@@ -146,7 +147,7 @@ class Search:
             else:
                 walker.resume, walker.failures = None, walker.failures + 1
             if (
-                walker.failures > (PL if walker.score >= leader and not self.moving else PF)
+                walker.failures > (8 if walker.score >= leader and not self.moving else 2)
                 or walker.best is None
             ):
                 team[i] = Walker()
@@ -158,14 +159,18 @@ class Search:
         designs = np.array([route.points(walker.best) for walker in walkers if walker.best is not None])
         scores = np.array([walker.score for walker in walkers])
         self._offer(designs[0], scores[0])
-        if self.moving:
-            designs, scores = self._polish(designs, 30, 2e-5)
-        top = int(scores.argmax())
-        if (
-            scores[top] > self.score - 2e-3 * self.degree
-            and abs(scores[top] - self.score) > 1e-7 * self.degree
-        ) or not self.hits:
-            designs[top], scores[top] = self._finish(designs[top], scores[top])
+        # Only a design that refining could bring to the record is worth it.
+        hopeful = scores + self.lift > self.score - 1e-7 * self.degree
+        if self.moving and hopeful.any():
+            designs[hopeful], scores[hopeful] = self._polish(designs[hopeful], 30, 2e-5)
+        top, before = int(scores.argmax()), self.effort
+        if (hopeful[top] and abs(scores[top] - self.score) > 1e-7 * self.degree) or self.lift == np.inf:
+            designs[top], scores[top] = self._finish(
+                designs[top], scores[top], exchange=self.finishing < 0.25 * self.effort + 5e8
+            )
+            self.finishing += self.effort - before
+        lifts = 1.5 * (scores - [walker.score for walker in walkers]).max() + 2e-4 * self.degree
+        self.lift = lifts if self.lift == np.inf else max(lifts, self.lift * (0.9 if hopeful.any() else 1))
         for walker, design, score in zip(walkers, designs, scores, strict=True):
             self._offer(design, score)
             if score > self.score - 1e-4 * self.degree and not walker.counted:
@@ -178,11 +183,12 @@ class Search:
         if score > self.score + 1e-10:
             self.best, self.score = design.copy(), score
 
-    def _finish(self, design: Array, score: float) -> tuple[Array, float]:
+    def _finish(self, design: Array, score: float, *, exchange: bool = True) -> tuple[Array, float]:
         """Exchanges with every candidate or neighbour, and the polish, in turn until neither helps."""
-        for _ in range(12):
+        allowed = self.effort + _GENERATION
+        for _ in range(12 if exchange else 0):
             self._offer(design, score)
-            if time.monotonic() > self.deadline:
+            if time.monotonic() > self.deadline or self.effort > allowed:
                 break
             found, gained = self._exchange(design)
             if gained < score + 1e-7 * self.degree:
@@ -206,10 +212,10 @@ class Search:
                 pool.levels(problem.region, problem.setting.products, 3, most=32),
                 design[pool.distinct(design)],
             )
-            near, allowed = pool.neighbours(problem.region, some, axes, range(len(axes)))
+            near, allowed = pool.neighbours(problem.region, some, axes, range(len(axes)), self.rng)
             found.append(near[allowed][_core.replacements(criterion, problem.whiten(near[allowed]), rows)])
             size += 3 * int(allowed.sum())
-        self.effort += 2e7 + 2 * size * rows.shape[1] * (sum(rows.shape) + 20) + 20 * size * self.n
+        self.effort += 2e7 + size * rows.shape[1] * (sum(rows.shape) + 40) + 20 * size * self.n
         runs = np.vstack(found)
         if not self.replicates:
             runs = runs[pool.distinct(runs)]
@@ -259,8 +265,3 @@ class Search:
             ).any():
                 design[crowded] = start[crowded]
         return moved, np.array([problem.score(design) for design in moved])
-
-
-import os
-
-TL, TH, PL, PF = map(float, os.environ.get("TUNE", "0.15,0.8,8,2").split(","))

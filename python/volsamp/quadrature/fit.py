@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from volsamp._base.blas import one_blas_thread
 from volsamp._base.types import Array
 from volsamp.kernels import Gaussian, ProductMatern
 from volsamp.kernels.stationary import Scaled
@@ -87,6 +88,7 @@ class _Likelihood:
         return Fit(fit.family, found.x, float(found.fun))
 
 
+@one_blas_thread()
 def fit_kernel(nodes: Array, values: Array, noisy: bool) -> Fit:
     """The best kernel for distinct nodes of spread about one, whose first rows are representative.
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from volsamp._base import matrices
+from volsamp._base.blas import one_blas_thread
 from volsamp._base.frozen import Frozen
 from volsamp._base.limits import require_memory
 from volsamp._base.parallel import seed
@@ -47,6 +48,7 @@ class Placement(Frozen):
     def __init__(self, kernel: Kernel, measure: Measure, mean: Mean) -> None:
         self.kernel, self.measure, self.mean = kernel, measure, mean
 
+    @one_blas_thread()
     def __call__(self, fixed: Array, count: int, rng: np.random.Generator) -> Array:
         size, dim = len(fixed) + count, self.measure.dim
         require_memory(5 * size * size, f"a kernel rule on {size} nodes", "use fewer, or give no kernel")
@@ -56,8 +58,10 @@ class Placement(Frozen):
         if self.measure.axes is None or cubature.is_finite(self.measure):
             return self._start(fixed, count, rng, greedy=True)
         starts = int(np.clip(steps / _STEPS / 2, 1, 3))
+        # Steps on a few dozen nodes are cheap, and smooth kernels go on gaining from them.
+        length = min(steps, _STEPS * (3 if size <= 100 else 1))
         found = [
-            self._descend(fixed, self._start(fixed, count, rng, start == 0), min(steps, _STEPS))
+            self._descend(fixed, self._start(fixed, count, rng, start == 0), length)
             for start in range(starts)
         ]
         return min(found, key=lambda pair: pair[0])[1]

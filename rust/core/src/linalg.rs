@@ -46,6 +46,11 @@ pub fn apply(a: View, x: &[f64]) -> Vec<f64> {
     out
 }
 
+/// `xᵀy`
+pub fn inner(x: &[f64], y: &[f64]) -> f64 {
+    vectorised!(dot(x, y))
+}
+
 /// A slice as a matrix of one column.
 pub fn as_column(x: &[f64]) -> View<'_> {
     View::from_column_major_slice(x, x.len(), 1)

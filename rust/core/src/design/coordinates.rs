@@ -112,7 +112,7 @@ impl<const F: usize> Moves<F> for Coordinates<'_, F> {
             .for_each(|(c, value)| *value = self.entry(self.levels(run), c, usize::MAX));
     }
 
-    fn load(&mut self, run: usize, forms: &[Matrix; F], applied: &[Vec<f64>; F], xx: [f64; F]) {
+    fn load(&mut self, run: usize, forms: &[Matrix; F], applied: [&[f64]; F], xx: [f64; F]) {
         let (group, lane) = (run / 4, run % 4);
         let (mut rest, mut delta) =
             (Vec::with_capacity(self.owners.len()), Vec::with_capacity(self.owners.len()));

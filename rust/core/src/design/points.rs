@@ -63,7 +63,7 @@ impl Candidates<'_> {
 
     fn offers<const F: usize>(self, criterion: &Criterion, rows: View) -> Vec<(f64, usize)> {
         let state = State::new(criterion, Points::<F>::new(self, Vec::new(), rows.ncols()), rows.to_owned());
-        let Ok(mut state) = state else { return Vec::new() };
+        let Some(mut state) = state else { return Vec::new() };
         state.look(1.0, f64::INFINITY);
         state.scan.offers().collect()
     }
@@ -100,7 +100,7 @@ impl<const F: usize> Moves<F> for Points<'_, F> {
         out.copy_from_slice(column(self.list.features, self.design[run]));
     }
 
-    fn load(&mut self, run: usize, _: &[Matrix; F], applied: &[Vec<f64>; F], _: [f64; F]) {
+    fn load(&mut self, run: usize, _: &[Matrix; F], applied: [&[f64]; F], _: [f64; F]) {
         for (f, applied) in applied.iter().enumerate() {
             let values = linalg::apply(self.list.features.transpose(), applied);
             for (cells, value) in self.xy.chunks_exact_mut(self.may_leave.len()).zip(values) {
@@ -109,8 +109,14 @@ impl<const F: usize> Moves<F> for Points<'_, F> {
         }
     }
 
-    fn refresh(&mut self, forms: &[Matrix; F]) {
+    fn load_all(&mut self, forms: &[Matrix; F], applied: &[Matrix; F], _: &[[f64; F]]) {
         for (f, form) in forms.iter().enumerate() {
+            let crossed = product(applied[f].transpose(), self.list.features);
+            for (j, cells) in self.xy.chunks_exact_mut(self.may_leave.len()).enumerate() {
+                for (cell, values) in cells.iter_mut().zip(crossed.col_as_slice(j).chunks(4)) {
+                    cell[f] = Four::from_lanes(|i| values.get(i).copied().unwrap_or(0.0));
+                }
+            }
             let applied = product(form.as_ref(), self.list.features);
             vectorised!(for (j, yy) in self.yy.iter_mut().enumerate() {
                 yy[f] = dot(applied.col_as_slice(j), column(self.list.features, j));

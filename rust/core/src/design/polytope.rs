@@ -1,6 +1,6 @@
 //! The nearest point of a small polytope, by Goldfarb and Idnani's dual active set method (1983).
 
-use crate::linalg::{self, Matrix, View, ViewMut, column};
+use crate::linalg::{self, Matrix, View, ViewMut, column, inner};
 
 const TOLERANCE: f64 = 1e-14;
 
@@ -43,7 +43,8 @@ pub fn nearest(point: &mut [f64], normals: View, offsets: &[f64]) -> bool {
             let length = blocking.map_or(full, |(_, limit)| limit);
             if !length.is_finite() {
                 point.iter_mut().for_each(|z| *z = z.clamp(-1.0, 1.0));
-                return short > -1e-9;
+                // Normals that come from differences may just miss a corner.
+                return short > -1e-6;
             }
             point.iter_mut().zip(&direction).for_each(|(z, d)| *z += length * d);
             active.iter_mut().zip(&shares).for_each(|(own, share)| own.1 -= length * share);
@@ -54,10 +55,6 @@ pub fn nearest(point: &mut [f64], normals: View, offsets: &[f64]) -> bool {
         active.push((added, multiplier));
     }
     false
-}
-
-fn inner(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// The coefficients of a vector on the active normals, and what is left of it.

@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use super::information::{Criterion, Information};
 use super::scan::{Rule, Scan};
-use crate::linalg::{self, Matrix, View};
+use crate::linalg::{self, Matrix, View, inner};
 use crate::random::{Stream, uniform};
-use crate::simd::{Four, dot};
+use crate::simd::Four;
 use crate::{Result, Task};
 
 /// A design, and for each of its moves the values of the forms.
@@ -18,10 +18,14 @@ pub trait Moves<const F: usize> {
     fn row(&self, run: usize, out: &mut [f64]);
 
     /// Computes a run's values afresh, from the forms applied to its row.
-    fn load(&mut self, run: usize, forms: &[Matrix; F], applied: &[Vec<f64>; F], xx: [f64; F]);
+    fn load(&mut self, run: usize, forms: &[Matrix; F], applied: [&[f64]; F], xx: [f64; F]);
 
-    /// Computes afresh whatever `load` leaves.
-    fn refresh(&mut self, _forms: &[Matrix; F]) {}
+    /// Computes every value afresh, from the forms applied to all the rows.
+    fn load_all(&mut self, forms: &[Matrix; F], applied: &[Matrix; F], xx: &[[f64; F]]) {
+        for (run, &xx) in xx.iter().enumerate() {
+            self.load(run, forms, applied.each_ref().map(|applied| applied.col_as_slice(run)), xx);
+        }
+    }
 
     /// Takes in the last exchange, and offers every move.
     fn offer(&mut self, scan: &mut Scan<F>, exchange: View, rule: Rule);
@@ -65,26 +69,17 @@ pub struct State<M, const F: usize> {
 }
 
 impl<M: Moves<F>, const F: usize> State<M, F> {
-    /// Computes everything afresh, from the rows of the runs. Gives the moves back if singular.
-    pub fn new(criterion: &Criterion, mut moves: M, rows: Matrix) -> std::result::Result<Self, M> {
-        let Some(information) = Information::new(criterion, rows.as_ref()) else { return Err(moves) };
-        moves.refresh(&information.forms);
-        let (scan, pending) = (Scan::new(rows.ncols()), Matrix::zeros(rows.nrows(), 2 * F));
-        let mut state = Self { moves, rows, scan, information, pending };
-        (0..state.rows.ncols()).for_each(|run| drop(state.load(run)));
-        Ok(state)
-    }
-
-    fn load(&mut self, run: usize) -> [Vec<f64>; F] {
-        let row = self.rows.col_as_slice(run);
-        let applied = self.information.apply(row);
-        let xx = crate::simd::vectorised!(std::array::from_fn(
-            #[inline(always)]
-            |f| dot(row, &applied[f])
-        ));
-        self.scan.set(run, xx);
-        self.moves.load(run, &self.information.forms, &applied, xx);
-        applied
+    /// Computes everything afresh, from the rows of the runs; none if they are singular.
+    pub fn new(criterion: &Criterion, mut moves: M, rows: Matrix) -> Option<Self> {
+        let information = Information::new(criterion, rows.as_ref())?;
+        let applied = information.forms.each_ref().map(|form| linalg::product(form.as_ref(), rows.as_ref()));
+        let own =
+            |run| applied.each_ref().map(|applied| inner(rows.col_as_slice(run), applied.col_as_slice(run)));
+        let xx: Vec<[f64; F]> = (0..rows.ncols()).map(own).collect();
+        moves.load_all(&information.forms, &applied, &xx);
+        let (mut scan, pending) = (Scan::new(rows.ncols()), Matrix::zeros(rows.nrows(), 2 * F));
+        xx.into_iter().enumerate().for_each(|(run, xx)| scan.set(run, xx));
+        Some(Self { moves, rows, scan, information, pending })
     }
 
     /// Finds each run's best move at this step, given the best value so far.
@@ -99,8 +94,12 @@ impl<M: Moves<F>, const F: usize> State<M, F> {
     fn exchange(&mut self, run: usize) {
         let old = self.rows.col_as_slice(run).to_vec();
         self.moves.row(run, self.rows.col_as_slice_mut(run));
-        let applied = self.load(run);
-        self.pending = self.information.exchange(&old, self.rows.col_as_slice(run), applied);
+        let new = self.rows.col_as_slice(run);
+        let applied = self.information.apply(new);
+        let xx = applied.each_ref().map(|applied| inner(new, applied));
+        self.scan.set(run, xx);
+        self.moves.load(run, &self.information.forms, applied.each_ref().map(Vec::as_slice), xx);
+        self.pending = self.information.exchange(&old, new, applied);
     }
 }
 
@@ -120,9 +119,8 @@ impl Walk {
         loop {
             let mut rows = Matrix::zeros(criterion.prior.nrows(), runs);
             (0..runs).for_each(|run| moves.row(run, linalg::column_mut(rows.as_mut(), run)));
-            let mut state = match State::new(criterion, moves, rows) {
-                Ok(state) => state,
-                Err(_) => return Ok(Walked { value, last: best.clone(), best }),
+            let Some(mut state) = State::new(criterion, moves, rows) else {
+                return Ok(Walked { value, last: best.clone(), best });
             };
             // Rounding errors grow with the updates, and with the fall from a poor start.
             let (first, refresh) = (state.information.value, left.saturating_sub(400 + 4 * runs));
