@@ -1,5 +1,8 @@
 """Where should I evaluate? Quadrature, subsets and optimal designs by volume sampling."""
 
+import importlib
+from types import ModuleType
+
 from volsamp import kernels, theory
 from volsamp._base.parallel import num_threads
 from volsamp._core import VERSION as __version__
@@ -82,3 +85,13 @@ __all__ = [
     "select_landmarks",
     "theory",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`plot` and `sklearn` load on first use, since they need heavy optional packages."""
+    if name not in ("plot", "sklearn"):
+        raise AttributeError(f"module 'volsamp' has no attribute {name!r}")
+    try:
+        return importlib.import_module(f"volsamp.{name}")
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f"vs.{name} needs {error.name}: pip install 'volsamp[{name}]'") from error

@@ -1,12 +1,14 @@
 """Checks of users' arguments. Each returns the clean value, or names the argument and the cause."""
 
 import difflib
+import math
 import operator
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
+from volsamp._base.limits import require_memory
 from volsamp._base.types import Array, Seed
 
 
@@ -23,6 +25,10 @@ def numbers(value: Any, name: str, *, finite: bool = True, allow_complex: bool =
     """A C-ordered float64 array. It may share memory with `value`."""
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries: fill or drop them")
+    if hasattr(value, "toarray"):
+        require_memory(
+            math.prod(value.shape), f"{name}, as a dense array,", "pass a kernel function on its row numbers"
+        )
     try:
         array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
         is_complex = array.dtype.kind == "c"

@@ -57,14 +57,13 @@ class ApproximateDesign(Result):
 
         At the optimum it is one on the support, and at most one elsewhere.
         """
+        return self._sensitivity(self._problem.setting.encode(points, "points"))
+
+    def _sensitivity(self, z: Array) -> Array:
         problem = self._problem
-        rows, own = (
-            problem.setting.model(problem.setting.encode(points, "points")) @ problem.transform,
-            problem.whiten(self._support),
-        )
-        return np.sum(rows @ self._gradient * rows, axis=1) / np.average(
-            np.sum(own @ self._gradient * own, axis=1), weights=self.weights
-        )
+        rows, own = problem.setting.model(z) @ problem.transform, problem.whiten(self._support)
+        mean = np.average(np.sum(own @ self._gradient * own, axis=1), weights=self.weights)
+        return np.sum(rows @ self._gradient * rows, axis=1) / mean
 
     def _size(self, n: int) -> int:
         require_runs(self._problem.setting, checks.count(n, "n"), self._problem.fixed)

@@ -91,12 +91,14 @@ class Written(Constraint):
 
     def __init__(self, text: str, coding: Coding) -> None:
         self.text, self.coding, self.uses = text, coding, set()
-        self._names = {str(name): name for name in coding.names}
+        self._names = {str(name).casefold(): name for name in coding.names} | {
+            str(name): name for name in coding.names
+        }
 
         def respell(match: re.Match[str]) -> str:
             if match[1] is None:
                 return {"^": "**", "=": "==", "≤": "<=", "≥": ">="}.get(match[0], match[0])
-            self._names[alias := f"_quoted_{len(self._names)}"] = self._names.get(match[1], match[1])
+            self._names[alias := f"_quoted_{len(self._names)}"] = self._named(match[1])
             return f" {alias} "
 
         try:
@@ -142,6 +144,9 @@ class Written(Constraint):
             if isinstance(own, ast.Name) and isinstance(factor := self._factor(own.id), Categorical):
                 label = other.value if isinstance(other, ast.Constant) else ast.unparse(other)
                 levels = [level for level in factor.levels if level == label or str(level) == str(label)]
+                levels = levels or [
+                    level for level in factor.levels if str(level).casefold() == str(label).casefold()
+                ]
                 if not isinstance(sign, ast.Eq | ast.NotEq) or not levels:
                     raise self._error(
                         f"a category can only be == or != one of its levels {list(factor.levels)}"
@@ -149,7 +154,7 @@ class Written(Constraint):
                 return [
                     (
                         np.where(
-                            (columns[self._names[own.id]] == levels[0]) == isinstance(sign, ast.Eq),
+                            (columns[self._named(own.id)] == levels[0]) == isinstance(sign, ast.Eq),
                             TRUE,
                             -TRUE,
                         ),
@@ -176,8 +181,12 @@ class Written(Constraint):
             return self._size(node.left, columns) + self._size(node.right, columns)
         return np.abs(self._number(node, columns))
 
+    def _named(self, spelling: str) -> Any:
+        """A factor's name, whose letter case counts only if two factors differ in nothing else."""
+        return self._names.get(spelling, self._names.get(spelling.casefold(), spelling))
+
     def _factor(self, spelling: str) -> Any:
-        if (name := self._names.get(spelling, spelling)) not in self.coding.names:
+        if (name := self._named(spelling)) not in self.coding.names:
             return None
         self.uses.add(self.coding.names.index(name))
         return self.coding.factors[self.coding.names.index(name)]
@@ -189,9 +198,9 @@ class Written(Constraint):
             case ast.Name(spelling):
                 if (factor := self._factor(spelling)) is None or isinstance(factor, Categorical):
                     raise self._error(
-                        f"{self._names.get(spelling, spelling)!r} is not a numeric factor; the factors are {self.coding.names}"
+                        f"{self._named(spelling)!r} is not a numeric factor; the factors are {self.coding.names}"
                     )
-                return np.asarray(columns[self._names[spelling]], float)
+                return np.asarray(columns[self._named(spelling)], float)
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
                 return _OPERATORS[type(sign)](self._number(left, columns), self._number(right, columns))
             case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:

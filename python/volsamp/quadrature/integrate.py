@@ -11,13 +11,13 @@ import numpy as np
 from volsamp._base import checks, parallel
 from volsamp._base.limits import require_memory
 from volsamp._base.types import Array, Function, Seed
-from volsamp.measures import as_measure
+from volsamp.measures import Measure, as_measure
 from volsamp.quadrature import unbiased
 from volsamp.quadrature.evaluate import Evaluations
 from volsamp.quadrature.fitted import FittedKernel
 from volsamp.quadrature.known import KnownKernel, Weighting
 from volsamp.quadrature.result import Integral, average
-from volsamp.quadrature.rule import Estimate, QuadratureRule
+from volsamp.quadrature.rule import Estimate, QuadratureRule, weighted_sum
 
 METHODS = ("kernel", "volume", "mercer-dpp", *unbiased.METHODS)
 
@@ -50,6 +50,18 @@ def _builder(measure: Any, n: int, method: str, kernel: Any, g: Function | None)
     if kernel is None:
         return FittedKernel(measure, n, method, g)
     return KnownKernel(Weighting(kernel, measure, g, n), n, method)
+
+
+def restored(measure: Measure, method: str, nodes: Array, weights: Array) -> QuadratureRule:
+    """A rule with no kernel or `g` given, from the nodes and weights that it had."""
+    if method == "least-squares":
+        return unbiased.LeastSquares(measure, len(nodes)).at(nodes)
+    estimator = (
+        weighted_sum
+        if method in unbiased.METHODS
+        else FittedKernel(measure, len(nodes), method, None).estimate
+    )
+    return QuadratureRule(nodes, weights, method, measure, _estimator=estimator)
 
 
 def _build(builder: Builder, seed: int) -> QuadratureRule:

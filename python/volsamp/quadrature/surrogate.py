@@ -98,5 +98,5 @@ class Surrogate(Frozen):
             return value, np.zeros_like(value)
         deviation = self.amplitudes * np.sqrt(max(variance, 0) + mean.tolerance)
         jackknife = root_sum_of_squares(weights[:, None] * self.left_out)
-        error = np.clip(deviation, 0.8 * jackknife, (1 + 20 / len(weights)) * jackknife)
+        error = np.clip(deviation, jackknife, (1.3 + 20 / len(weights)) * jackknife)
         return value, np.hypot(error, mean.doubt(self.nodes, self.coefficients, self.constants))

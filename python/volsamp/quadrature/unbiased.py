@@ -59,10 +59,13 @@ class LeastSquares:
         self.process, self.n = OPE(measure, max(1, n // 2), order="total"), n
 
     def __call__(self, rng: np.random.Generator) -> QuadratureRule:
+        nodes = self.process.sample(rng=rng)
+        if self.n > len(nodes):
+            nodes = np.vstack([nodes, self.process._sample_marginal(self.n - len(nodes), rng)])
+        return self.at(nodes)
+
+    def at(self, nodes: Array) -> QuadratureRule:
         process, measure = self.process, self.process.measure
-        nodes = process.sample(rng=rng)
-        if self.n > process.n:
-            nodes = np.vstack([nodes, process._sample_marginal(self.n - process.n, rng)])
         directions, log_norms = process._directions(nodes)
         basis, root = interruptible(self.n**3, np.linalg.qr, directions)
         solved = basis @ interruptible(process.n**3, np.linalg.solve, root.T, _integrals(process.n, measure))

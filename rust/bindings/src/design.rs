@@ -107,10 +107,10 @@ pub fn nearest<'py>(
     points: In2,
     normals: In2,
     offsets: In2,
-) -> PyResult<(Out2<'py>, Vec<bool>)> {
+) -> PyResult<(Out2<'py>, Out1<'py, bool>)> {
     let shape = (points.shape()[0], points.shape()[1]);
     let (points, normals, offsets) = (columns(&points)?, columns(&normals)?, columns(&offsets)?);
-    filled(py, shape, |mut out| {
+    let (moved, found) = filled(py, shape, |mut out| {
         out.copy_from(points);
         pricing("projecting", points, 2000).run(py, |job| {
             let found = linalg::for_column_tiles(job.task, out, 128, |start, tile| {
@@ -127,5 +127,6 @@ pub fn nearest<'py>(
             })?;
             Ok(found.concat())
         })
-    })
+    })?;
+    Ok((moved, found.into_pyarray(py)))
 }

@@ -1,0 +1,129 @@
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeAlias, final
+
+from volsamp._base.types import Array
+
+__all__ = [
+    "PANEL_ORDER",
+    "VERSION",
+    "Axis",
+    "Cholesky",
+    "Spectral",
+    "Stationary",
+    "Symmetric",
+    "Tensor",
+    "explained",
+    "gram",
+    "improve",
+    "kernel_sums",
+    "nearest",
+    "random_pivots",
+    "relax",
+    "replacements",
+    "sample_classical",
+    "sample_supplied",
+    "sample_tensors",
+    "scatter",
+    "swap_thread_limit",
+    "tabu",
+    "tridiagonal_eigenvalues",
+    "up_down",
+]
+
+PANEL_ORDER: int
+VERSION: str
+
+# A built-in kernel, a stored matrix, a Python kernel, or None for inner products.
+_Kernel: TypeAlias = Stationary | Array | Callable[[Array, Array], Array] | None
+# Landmarks, and the Cholesky factor of their Gram matrix.
+_Earlier: TypeAlias = tuple[Array, Array]
+# The prior precision, and for a trace criterion the root of its weights.
+_Criterion: TypeAlias = tuple[Array, Array | None]
+
+@final
+class Axis:
+    @staticmethod
+    def polynomials(a: Any, b: Any, cuts: Sequence[int], edges: Array, squares: Array) -> Axis: ...
+    @staticmethod
+    def piecewise(
+        breaks: Sequence[float], series: Sequence[Array], cuts: Sequence[int], edges: Array, squares: Array
+    ) -> Axis: ...
+    @staticmethod
+    def waves(frequencies: Sequence[float], cuts: Sequence[int]) -> Axis: ...
+
+@final
+class Tensor:
+    def __new__(cls, axes: Sequence[Axis], multi_indices: Array) -> Self: ...
+    def evaluate(self, points: Array) -> tuple[Array, Array]: ...
+    def sample_marginal(self, count: int, seed: int) -> Array: ...
+
+@final
+class Stationary:
+    def __new__(cls, profile: str, scales: Any, polynomial: Any) -> Self: ...
+    def gradient(self, x: Array, y: Array, weights: Array) -> Array: ...
+
+@final
+class Cholesky:
+    @staticmethod
+    def of(matrix: Array, nugget: float) -> Cholesky | None: ...
+    def log_determinant(self) -> float: ...
+    def lower(self) -> Array: ...
+    def solve(self, vectors: Array) -> Array: ...
+    def inverse_diagonal(self) -> Array: ...
+    def inverse(self) -> Array: ...
+
+@final
+class Symmetric:
+    def __new__(cls, weights: Array, degree: int) -> Self: ...
+    def log_values(self) -> Array: ...
+    def sample(self, size: int, seed: int) -> Array: ...
+    def marginals(self, sizes: Sequence[float]) -> tuple[Array, Array]: ...
+
+@final
+class Spectral:
+    def __new__(cls, rank: int) -> Self: ...
+    def sample(
+        self, basis: Array, sure: int, choice: Array | tuple[Symmetric, list[int]], seeds: Array
+    ) -> tuple[Array, Array]: ...
+
+def swap_thread_limit(limit: int) -> int: ...
+def sample_tensors(tensors: Sequence[Tensor], seeds: Array) -> Array: ...
+def sample_classical(shapes: Sequence[float], n: int, seeds: Array) -> Array: ...
+def sample_supplied(
+    propose: Callable[[int, int], tuple[Array, Array]], rank: int, dim: int, seeds: Array
+) -> Array: ...
+def tridiagonal_eigenvalues(diagonal: Array, off_diagonal: Array) -> Array: ...
+def gram(kernel: _Kernel, x: Array, y: Array) -> Array: ...
+def kernel_sums(kernel: _Kernel, x: Array, y: Array, weights: Array) -> Array: ...
+def up_down(
+    kernel: _Kernel, points: Array, weights: Array, layout: tuple[int, int, int, bool], seeds: Array
+) -> list[tuple[Array, Array]]: ...
+def explained(kernel: _Kernel, earlier: _Earlier, points: Array) -> Array: ...
+def scatter(kernel: _Kernel, earlier: _Earlier, points: Array) -> Array: ...
+def random_pivots(
+    kernel: _Kernel, points: Array, first: Sequence[int], size: int, seed: int
+) -> tuple[Array, Array]: ...
+def improve(
+    kernel: _Kernel,
+    earlier: _Earlier,
+    candidates: Array,
+    targets: tuple[Array, Array],
+    starts: Sequence[Sequence[int]],
+    effort: tuple[int, int],
+) -> Array: ...
+def tabu(
+    criterion: _Criterion,
+    space: Array | Sequence[tuple[Sequence[int], Array]],
+    replicates: bool,
+    walkers: Sequence[tuple[Sequence[int], float, int]],
+    limits: tuple[int, float, float],
+) -> list[tuple[float, Array, Array]]: ...
+def replacements(criterion: _Criterion, features: Array, rows: Array) -> Array: ...
+def relax(
+    criterion: _Criterion,
+    features: Array,
+    start: tuple[Array, Sequence[float]],
+    tolerance: float,
+    budget: float,
+) -> tuple[Array, Array, Array]: ...
+def nearest(points: Array, normals: Array, offsets: Array) -> tuple[Array, Array]: ...

@@ -1,0 +1,41 @@
+"""The command `volsamp`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from volsamp import __version__
+from volsamp.cli.design import design, evaluate
+from volsamp.cli.quadrature import estimate, rule
+
+
+@click.group(
+    commands=[design, evaluate, rule, estimate], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__)
+def volsamp() -> None:
+    """Where should I evaluate? Optimal designs and quadrature rules, as CSV or xlsx sheets."""
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"volsamp: {' '.join(message.split())}", err=True)
+    sys.exit(status)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs the command, with every error as one line."""
+    try:
+        volsamp.main(arguments, "volsamp", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as help_:
+        click.echo(help_.format_message())
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted", 130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        _fail(str(error) or "out of memory", 1)
