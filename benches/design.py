@@ -55,10 +55,11 @@ def relaxations() -> None:
 def sizes() -> None:
     header("Work", "Time and peak memory")
     space = "vs.Space({{f'x{{j}}': vs.Discrete([-1, 0, 1]) for j in range({})}})"
+    rows = "np.random.default_rng(0).standard_normal((10**6, 30))"
     row("Quadratic, 3 factors, 15 runs", seconds(best_time(on_grid(3, 2, 15).solve)))
     for name, arguments in {
         "Quadratic, 20 three-level factors, 260 runs": f"{space.format(20)}, 'quadratic', 260",
-        "A million candidates, 30 features, 60 runs": "np.random.default_rng(0).standard_normal((10**6, 30)), None, 60",
+        "A million candidates, 30 features, 60 runs": f"{rows}, None, 60",
     }.items():
         statement = (
             f"print('bound %.3f' % vs.optimal_design({arguments}, time_limit=30, rng=0).efficiency_bound)"

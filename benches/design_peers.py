@@ -22,7 +22,8 @@ CORES = os.cpu_count() or 1
 # Restarts until the time is up, and prints the rows of each design found.
 FEDOROV = """
 suppressMessages(library(AlgDesign)); a <- commandArgs(TRUE); set.seed(as.integer(a[7]))
-X <- as.data.frame(matrix(readBin(a[1], "double", file.size(a[1]) / 8), ncol = as.integer(a[2]), byrow = TRUE))
+entries <- readBin(a[1], "double", file.size(a[1]) / 8)
+X <- as.data.frame(matrix(entries, ncol = as.integer(a[2]), byrow = TRUE))
 start <- Sys.time()
 while (difftime(Sys.time(), start, units = "secs") < as.numeric(a[5])) {
   d <- try(optFederov(~ . - 1, X, as.integer(a[3]), criterion = a[4], nRepeats = 1), silent = TRUE)

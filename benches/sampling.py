@@ -126,7 +126,10 @@ def finite() -> None:
 
     ours = best_time(lambda: vs.FiniteDPP.from_points(points, vs.kernels.Gaussian(2.0), 20).sample())
     versus("100,000 points in 5-D, k = 20: our chain, DPPy's exact `alpha`", ours, best_time(alpha, 4))
-    million = "vs.FiniteDPP.from_points(np.random.default_rng(0).standard_normal((10**6, 5)), vs.kernels.Gaussian(2.0), 200).sample()"
+    million = (
+        "vs.FiniteDPP.from_points(np.random.default_rng(0).standard_normal((10**6, 5)), "
+        "vs.kernels.Gaussian(2.0), 200).sample()"
+    )
     row("A million points, k = 200", peak_memory(million), "", "")
 
 

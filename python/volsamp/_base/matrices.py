@@ -43,7 +43,8 @@ def hermitian(value: Any, name: str, *, allow_complex: bool = False) -> Array:
         if gaps.max() > tolerance:
             i, j = start + np.array(np.unravel_index(gaps.argmax(), gaps.shape))
             raise ValueError(
-                f"{name} is not symmetric: entry ({i}, {j}) is {matrix[i, j]}, but ({j}, {i}) is {matrix[j, i]}"
+                f"{name} is not symmetric: entry ({i}, {j}) is {matrix[i, j]}, but ({j}, "
+                f"{i}) is {matrix[j, i]}"
             )
     if (diagonal := np.diag(matrix).real).min() < -tolerance:
         raise ValueError(
@@ -106,6 +107,11 @@ def pivoted_cholesky(gram: Array, tolerance: float = 1e-14) -> tuple[Array, Arra
     return order, np.tril(upper[:rank, :rank].T) * roots[order, None]
 
 
+def triangular(rows: Array) -> Array:
+    """The `R` of a QR factorisation."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
 def gram_root(rows: Array) -> Array:
     """A square upper triangular `R` with `RᵀR = rowsᵀ rows`, as accurate as a QR factorisation."""
     size = rows.shape[1]
@@ -116,11 +122,10 @@ def gram_root(rows: Array) -> Array:
         gram = gram / scales / scales[:, None]
         if np.linalg.eigvalsh(gram)[0] > 1e-4:
             return np.linalg.cholesky(gram).T * scales
-    root, block = np.zeros((size, size)), max(4 * size, 2**16 // size)
+    root: Array = np.zeros((size, size))
+    block = max(4 * size, 2**16 // size)
     for start in range(0, len(rows), block):
-        root = interruptible(
-            2 * block * size**2, np.linalg.qr, np.vstack([root, rows[start : start + block]]), "r"
-        )
+        root = interruptible(2 * block * size**2, triangular, np.vstack([root, rows[start : start + block]]))
     return root
 
 

@@ -68,6 +68,7 @@ class _Request:
         self.model = key(given["model"]) if key(given["model"]) in NAMED else given["model"]
         self.sheet: Sheet | None = None
         self.space: Any = None
+        self.note = ""
         if given["factors"] and (given["candidates"] or given["columns"]):
             raise click.UsageError("--factor goes with neither --candidates nor --columns")
         if given["mixture"] and not given["factors"]:
@@ -91,9 +92,8 @@ class _Request:
         table = spaces.candidates_of(sheet, self.given["columns"], self.given["categorical"])
         others = [name for name in sheet.columns if name not in table]
         described = (name if table[name].dtype.kind == "f" else f"{name} (categorical)" for name in table)
-        click.echo(
-            f"Factors: {', '.join(described)}" + (f". Not modelled: {', '.join(others)}" if others else ""),
-            err=True,
+        self.note = f"Factors: {', '.join(described)}\n" + (
+            f"Not modelled: {', '.join(others)}\n" if others else ""
         )
         return table
 
@@ -163,7 +163,7 @@ def design(
     def report(found: Design) -> None:
         columns = _columns(request, found, earlier)
         request.output.write([list(columns), *zip(*columns.values(), strict=True)])
-        click.echo(f"{found.summary()}\nSeed: {seed}", err=True)
+        click.echo(f"{request.note}{found.summary()}\nSeed: {seed}", err=True)
 
     try:
         report(
@@ -214,4 +214,4 @@ def evaluate(file: str, **given: Any) -> None:
     ]
     rows += [(f"{term} is aliased with", ", ".join(others)) for term, others in scores.aliases.items()]
     request.output.write([("quantity", "value"), *rows])
-    click.echo(scores, err=True)
+    click.echo(f"{request.note}{scores}", err=True)

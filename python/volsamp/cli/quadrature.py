@@ -52,7 +52,8 @@ def _law(name: str, text: str, lebesgue: bool) -> Any:
         return Product(getattr(stats, family)(*numbers, **options))
     except SyntaxError:
         raise ValueError(
-            f"input {name}={text}: write LOW:HIGH, normal(MEAN, SD), lognormal(MU, SIGMA), or a scipy.stats law such as beta(2, 5)"
+            f"input {name}={text}: write LOW:HIGH, normal(MEAN, SD), lognormal(MU, SIGMA), "
+            "or a scipy.stats law such as beta(2, 5)"
         ) from None
     except (ValueError, TypeError) as error:
         raise ValueError(f"input {name}={text}: {error}") from None
@@ -126,7 +127,8 @@ def rule(
     table = np.vstack([np.column_stack([one.nodes, one.weights / repeats]) for one in rules]).tolist()
     target.write([["run", *laws, *_OWN[1:]], *([run, *row, None, about] for run, row in enumerate(table, 1))])
     click.echo(
-        f"{len(table)} runs by the method {method!r}. Fill in the column 'value', then run: volsamp estimate FILE\nSeed: {seed}",
+        f"{len(table)} runs by the method {method!r}. Fill in the column 'value', then run: "
+        f"volsamp estimate FILE\nSeed: {seed}",
         err=True,
     )
 

@@ -16,7 +16,8 @@ from volsamp.cli.files import read_rows
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ID = re.compile(
-    r"^(unnamed: \d+|column \d+|#)$|(^|[\W_])(id|no|nr|num|number|run|row|index|order|name|sample|test|trial|label|candidate)\W*$"
+    r"^(unnamed: \d+|column \d+|#)$|"
+    r"(^|[\W_])(id|no|nr|num|number|run|row|index|order|name|sample|test|trial|label|candidate)\W*$"
 )
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 _WITH_UNIT = re.compile(r"[$€£<>~(] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( \S+|[$€£°-]\S?)")
@@ -85,7 +86,8 @@ class Sheet:
         for line, row in body:
             if self.separator and _filled(row[len(header) :]):
                 raise ValueError(
-                    f"{path}, line {line}: there are more cells than the header's {len(header)}; is a comma in a number or text unquoted?"
+                    f"{path}, line {line}: there are more cells than the header's {len(header)}; "
+                    "is a comma in a number or text unquoted?"
                 )
             if (
                 _SUMMARY.fullmatch(key(next(cell for cell in row if cell != "")))
@@ -185,7 +187,8 @@ class Sheet:
                 raise self.error(
                     name,
                     row,
-                    f"{cell!r} could have a decimal mark or a thousands mark: pass --decimal . or --decimal ,",
+                    f"{cell!r} could have a decimal mark or a thousands mark: pass --decimal . "
+                    "or --decimal ,",
                 )
             if not readings:
                 raise self.error(

@@ -111,7 +111,10 @@ class ApproximateDesign(Result):
         import pandas as pd
 
         numerical = "" if self.bound_is_proven else " (numerical bound)"
-        text = f"Approximate {self.criterion}-optimal design: {len(self.weights)} points, value {self.value:.8g}, efficiency at least {self.efficiency_bound:.7f}{numerical}"
+        text = (
+            f"Approximate {self.criterion}-optimal design: {len(self.weights)} points, "
+            f"value {self.value:.8g}, efficiency at least {self.efficiency_bound:.7f}{numerical}"
+        )
         return text, pd.concat([pd.DataFrame(self.points), pd.Series(self.weights, name="weight")], axis=1)
 
     def __repr__(self) -> str:

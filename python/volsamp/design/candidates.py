@@ -62,10 +62,11 @@ class Candidates(Frozen):
         self, rows: Any, name: str, used: Collection[str] | None, coded: bool, limit_powers: bool
     ) -> None:
         self.named = is_table(rows)
-        self.rows = as_table(rows, name).copy() if self.named else checks.points(rows, name)
+        rows = as_table(rows, name).copy() if self.named else checks.points(rows, name)
+        self.rows: Any = rows
         if not self.rows.size:
             raise ValueError(f"{name} must have at least one row and one column")
-        names = list(self.rows.columns) if self.named else [f"x{j + 1}" for j in range(self.rows.shape[1])]
+        names = list(rows.columns) if self.named else [f"x{j + 1}" for j in range(self.rows.shape[1])]
         if missing := sorted(set(used or ()) - set(map(str, names))):
             raise ValueError(f"the formula uses {missing[0]!r}, but the columns are {names}")
         self._columns = [j for j, key in enumerate(names) if not used or str(key) in used]

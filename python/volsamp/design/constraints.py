@@ -198,7 +198,8 @@ class Written(Constraint):
             case ast.Name(spelling):
                 if (factor := self._factor(spelling)) is None or isinstance(factor, Categorical):
                     raise self._error(
-                        f"{self._named(spelling)!r} is not a numeric factor; the factors are {self.coding.names}"
+                        f"{self._named(spelling)!r} is not a numeric factor; "
+                        f"the factors are {self.coding.names}"
                     )
                 return np.asarray(columns[self._named(spelling)], float)
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from volsamp._base.frozen import Result, lazy
+from volsamp._base.matrices import triangular
 from volsamp._base.types import Array
 from volsamp.design.criteria import dependent
 from volsamp.design.problem import Problem, describe
@@ -78,8 +79,10 @@ class Evaluation(Result):
             f"{head}\n"
             f"D: log det M = {self.d_value:.6g}; efficiency {self.d_efficiency:.1%}, as det(M/n)^(1/p)\n"
             f"A: tr M⁻¹ = {self.a_value:.6g}; efficiency {self.a_efficiency:.1%}, as p/(n tr M⁻¹)\n"
-            f"G: largest prediction variance {sign} {self.g_value:.6g}; efficiency {self.g_efficiency:.1%}, as p/(n largest)\n"
-            f"I: mean prediction variance {sign} {self.i_value:.6g}; efficiency {self.i_efficiency:.1%}, against the best weights"
+            f"G: largest prediction variance {sign} {self.g_value:.6g}; "
+            f"efficiency {self.g_efficiency:.1%}, as p/(n largest)\n"
+            f"I: mean prediction variance {sign} {self.i_value:.6g}; "
+            f"efficiency {self.i_efficiency:.1%}, against the best weights"
         )
 
 
@@ -101,20 +104,20 @@ def _largest_variance(setting: Setting, rows: Array) -> tuple[float, bool]:
 def evaluate(setting: Setting, z: Array) -> Evaluation:
     rows, terms, (n, p) = setting.model(z), setting.model.terms, (len(z), setting.size)
     stacked = np.vstack([setting.prior_root, rows])
-    root = np.linalg.qr(stacked, mode="r")
+    root = triangular(stacked)
     aliases, variances = dependent(root), np.full(p, np.inf)
     kept = np.setdiff1d(np.arange(p), list(aliases))
     with np.errstate(over="ignore", divide="ignore"):
-        variances[kept] = np.sum(np.linalg.inv(np.linalg.qr(root[:, kept], mode="r")) ** 2, axis=1)
+        variances[kept] = np.sum(np.linalg.inv(triangular(root[:, kept])) ** 2, axis=1)
         variances[[k for others in aliases.values() for k in others]] = np.inf
         d, a, i = (
             (-np.inf, np.inf, np.inf) if aliases else (setting.criterion(name).value(rows) for name in "DAI")
         )
         g, complete = (np.inf, True) if aliases else _largest_variance(setting, rows)
-        efficiencies = np.exp(d / p) / n, p / np.float64(n * a), p / np.float64(n * g)
+        efficiencies = float(np.exp(d / p) / n), float(np.divide(p, n * a)), float(np.divide(p, n * g))
     named = {terms[j]: tuple(terms[k] for k in others) for j, others in aliases.items()}
     exact = complete and (bool(aliases) or setting.moments_are_exact)
-    return Evaluation(n, terms, d, a, i, g, *map(float, efficiencies), variances, named, exact, setting, rows)
+    return Evaluation(n, terms, d, a, i, g, *efficiencies, variances, named, exact, setting, rows)
 
 
 def evaluate_design(points: Any, model: Any, space: Any = None, prior: Any = None) -> Evaluation:

@@ -26,14 +26,16 @@ def require_runs(setting: Setting, n: int, fixed: Array) -> None:
     """Refuses a number of runs that no design could do with, or that is past the limit."""
     if n > MOST_RUNS:
         raise ValueError(
-            f"n={n} is past the limit of {MOST_RUNS:,} runs: repeat a smaller design, or use approximate_design"
+            f"n={n} is past the limit of {MOST_RUNS:,} runs: repeat a smaller design, "
+            "or use approximate_design"
         )
     if len(fixed) > n:
         raise ValueError(f"n counts the fixed runs too, so it must be at least {len(fixed)}, not {n}")
     known = np.vstack([setting.prior_root, setting.model(fixed)])
     if (needed := len(dependent(known)) if len(known) else setting.size) > n - len(fixed):
         raise ValueError(
-            f"{setting.size} terms, {n} runs: this model needs at least {needed + len(fixed)} runs, or else fewer terms or a prior"
+            f"{setting.size} terms, {n} runs: this model needs at least {needed + len(fixed)} runs, "
+            "or else fewer terms or a prior"
         )
 
 

@@ -49,7 +49,7 @@ class _Formula(Frozen):
         import pandas as pd
         from formulaic.errors import DataMismatchWarning, FormulaicError
 
-        columns = {}
+        columns: dict[str, Any] = {}
         for j, (name, factor) in enumerate(zip(self.coding.names, self.coding.factors, strict=True)):
             if isinstance(factor, Categorical):
                 columns[str(name)] = pd.Categorical.from_codes(z[:, j].astype(int), pd.Index(factor.levels))
@@ -117,7 +117,8 @@ class Model(Frozen):
             terms = list(map(str, coding.names)) if model is None else [f"column {j}" for j in range(size)]
         else:
             raise TypeError(
-                f"model must be one of {', '.join(map(repr, NAMED))}, a formula, a function or None, not {model!r}"
+                f"model must be one of {', '.join(map(repr, NAMED))}, a formula, a function or None, "
+                f"not {model!r}"
             )
         if not 0 < len(terms) <= MOST_TERMS:
             raise ValueError(f"model must have between 1 and {MOST_TERMS} terms, not {len(terms)}")

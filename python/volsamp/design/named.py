@@ -111,7 +111,8 @@ def named_model(name: str, coding: Coding) -> tuple[Function, list[str]]:
             degree,
         )
         raise ValueError(
-            f"the {name} model has up to {about:,} terms here, past the limit of {MOST_TERMS}: is a column of labels among the factors?"
+            f"the {name} model has up to {about:,} terms here, past the limit of {MOST_TERMS}: "
+            "is a column of labels among the factors?"
         )
     choices = np.zeros((len(coding), len(terms)), int)
     for column, (term, _) in enumerate(terms):

@@ -86,7 +86,7 @@ def first_pool(region: Region, products: Products | None, size: int, rng: np.ran
 def neighbours(
     region: Region, z: Array, axes: list[Array], factors: range | list[int], rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Each run with one of the factors at another level, as `(runs, changes, factors)`, and which are feasible.
+    """Each run with a factor at another level, as `(runs, changes, factors)`, and which are feasible.
 
     Where that breaks a constraint, one other factor, chosen at random, makes up for it.
     """

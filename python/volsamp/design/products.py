@@ -91,7 +91,7 @@ def recognise(model: Function, coding: Coding, size: int) -> Products | None:
             model(runs)[:, own] / values[base, own],
             False,
         )
-    shares = []
+    shares: list[Share] = []
     for factor, table in zip(coding.factors, np.split(lines, ends[:-1]), strict=True):
         categorical, constant = isinstance(factor, Categorical), np.abs(table - 1).max(axis=0) < 1e-12
         table = table if categorical else np.linalg.solve(np.vander(nodes, increasing=True), table)

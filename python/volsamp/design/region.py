@@ -36,14 +36,14 @@ class Region(Frozen):
         """The factors that some constraint uses."""
         return set().union(*(constraint.uses for constraint in self.constraints))
 
-    def _margins(self, z: Array) -> tuple[Array, Array]:
-        return rules.margins(self.constraints, self.coding.columns(z), len(z))
+    def _margins(self, z: Array) -> Array:
+        return rules.margins(self.constraints, self.coding.columns(z), len(z))[0]
 
     def meets(self, columns: dict[Any, Array], size: int) -> Array:
         """Whether runs in the user's units meet the constraints."""
         if not self.constraints or not size:
             return np.ones(size, bool)
-        return rules.margins(self.constraints, columns, size)[1].all(axis=1)
+        return np.asarray(rules.margins(self.constraints, columns, size)[1].all(axis=1))
 
     def holds(self, z: Array) -> Array:
         """Whether coded runs meet the constraints."""
@@ -57,7 +57,7 @@ class Region(Frozen):
             np.repeat(z[:, None], len(each) + 1, axis=1),
         )
         shifted[runs, each + 1, moving] += steps
-        values = self._margins(shifted.reshape(-1, z.shape[1]))[0].reshape(*shifted.shape[:2], -1)
+        values = self._margins(shifted.reshape(-1, z.shape[1])).reshape(*shifted.shape[:2], -1)
         changes = values[:, 1:] - values[:, :1]
         return values[:, 0], (
             np.where(np.abs(changes) < rules.TRUE * _STEP, changes, 0) / steps[..., None]
@@ -143,14 +143,11 @@ class Region(Frozen):
     def _some_feasible(self, rng: np.random.Generator) -> Array:
         """By projection, and by redrawing the other factors while that brings a run no further off."""
         z = self.coding.from_unit(rng.random((512, len(self.coding))))
-        values, met = self._margins(z)
-        scales, ever = (
-            np.where(np.abs(values) < rules.TRUE, np.abs(values), 0).max(axis=0) + 1e-300,
-            met.any(axis=0),
-        )
+        values = self._margins(z)
+        scales = np.where(np.abs(values) < rules.TRUE, np.abs(values), 0).max(axis=0) + 1e-300
 
         def shortfall(runs: Array) -> Array:
-            return (np.clip(-self._margins(runs)[0], 0, scales) / scales).sum(axis=1)
+            return (np.clip(-self._margins(runs), 0, scales) / scales).sum(axis=1)
 
         for _ in range(5):
             projected, reached = self.project(z)
@@ -160,14 +157,7 @@ class Region(Frozen):
                 fresh = self.coding.from_unit(rng.random(z.shape))
                 changed = np.where(rng.random(z.shape) < (1 + step % 3) / z.shape[1], fresh, z)
                 z = np.where((shortfall(changed) <= shortfall(z))[:, None], changed, z)
-        alone = [
-            c
-            for c, seen in zip(self.constraints, ever, strict=True)
-            if not seen and not isinstance(c, rules.Mixture)
-        ]
-        culprits = " and ".join(
-            map(repr, alone if len(alone) == 1 == len(self.constraints) else self.constraints)
-        )
+        culprits = " and ".join(map(repr, self.constraints))
         raise ValueError(
             f"the constraints are infeasible: no run within the factors' ranges satisfies {culprits}"
         )

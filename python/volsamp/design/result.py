@@ -73,11 +73,13 @@ class Design(Result):
 
     def summary(self) -> str:
         """The design's size and quality, in words."""
+        percent = np.floor(self.efficiency_bound * 1000 + 1e-6) / 10
         kind = "log det" if self.criterion == "D" else "trace"
         return (
-            f"{self.criterion}-criterion design: {len(self)} runs, {len(self.terms)} terms, by {self.method}\n"
+            f"{self.criterion}-criterion design: {len(self)} runs, {len(self.terms)} terms, "
+            f"by {self.method}\n"
             f"{kind} {'=' if self.value_is_exact else '≈'} {self.value:.6g}; efficiency at least "
-            f"{np.floor(self.efficiency_bound * 1000 + 1e-6) / 10:g}%{'' if self.bound_is_proven else ' (numerical bound)'}"
+            f"{percent:g}%{'' if self.bound_is_proven else ' (numerical bound)'}"
         )
 
     def __repr__(self) -> str:

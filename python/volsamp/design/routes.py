@@ -21,7 +21,7 @@ _ALIKE = 0.97
 _MOST_LEVELS = 48
 
 
-def _walk(space: tuple[Any, ...], limits: tuple[int, float, float], walkers: list[Any]) -> list[Any]:
+def _walk(space: tuple[Any, Any, bool], limits: tuple[int, float, float], walkers: list[Any]) -> list[Any]:
     return _core.tabu(*space, walkers, limits)
 
 
@@ -213,7 +213,8 @@ class Coordinates(Route):
     ) -> None:
         super().__init__(problem, replicates)
         region, products, size = problem.region, problem.setting.products, problem.setting.size
-        assert region is not None and products is not None
+        assert region is not None
+        assert products is not None
         axes, weights = pool.levels(region, products), np.zeros(len(relaxed.points))
         weights[relaxed.support] = relaxed.weights
         rows = np.lexsort([rng.random(len(weights)), -weights])[: max(300 + 6 * size, 4 * self.n)]

@@ -60,7 +60,8 @@ class Search:
         self.listed = Listed.shortlist(problem, replicates, relaxed, rng)
         if not replicates and len(self.listed.runs) < self.n:
             raise ValueError(
-                f"only {len(self.listed.runs)} different runs are left to choose {self.n} from: allow replicates, or ask for fewer"
+                f"only {len(self.listed.runs)} different runs are left to choose {self.n} from: "
+                "allow replicates, or ask for fewer"
             )
         self.routes: list[Route] = [self.listed]
         if (

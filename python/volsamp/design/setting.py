@@ -56,24 +56,12 @@ class Setting(Frozen):
             return None
         if isinstance(function, Products):
             return function
-        if not is_formula(self._given) and (
-            self.domain.constraints
-            or (not self.coding.continuous.size == len(self.coding) and not self._tolerant)
-        ):
+        if self.domain.constraints and not is_formula(self._given):
             return None
         try:
             return recognise(self.model, self.coding, self.size)
-        except ValueError:  # A formula need not be finite outside the constraints.
+        except (ValueError, LookupError):  # A model need not be defined between the allowed runs.
             return None
-
-    @lazy
-    def _tolerant(self) -> bool:
-        """Whether a user's function can be evaluated between a discrete factor's values."""
-        try:
-            self.model(self.coding.from_unit(np.full((1, len(self.coding)), 0.61803), whole_range=True))
-        except (ValueError, LookupError):
-            return False
-        return True
 
     @lazy
     def fast(self) -> Function:

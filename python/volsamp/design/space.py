@@ -46,7 +46,8 @@ class Space(Frozen):
         for name, factor in factors.items():
             if not isinstance(name, str) or not isinstance(factor, Factor):
                 raise TypeError(
-                    f"factors must map names to Continuous, Discrete or Categorical, not {name!r} to {factor!r}"
+                    "factors must map names to Continuous, Discrete or Categorical, "
+                    f"not {name!r} to {factor!r}"
                 )
         self._factors, self.mixture = dict(factors), () if mixture is None else _components(mixture, factors)
         coding = Coding(factors, self.mixture)
@@ -67,7 +68,7 @@ class Space(Frozen):
         return np.all(allowed, axis=0) & self._region.holds(z)
 
     def sample(self, size: int, *, rng: Seed = None) -> Any:
-        """A DataFrame of uniform random runs; only roughly uniform where under 0.5% of the box is feasible."""
+        """A DataFrame of uniform random runs; only roughly so if under 0.5% of the box is feasible."""
         require_memory(8 * checks.count(size, "size") * len(self._factors), f"a sample of {size} runs")
         return self._region.coding.decode(self._region.sample(size, checks.generator(rng)))
 
@@ -90,11 +91,13 @@ def _components(mixture: Sequence[str], factors: Mapping[str, Factor]) -> tuple[
     for name in names:
         if not isinstance(factor := factors.get(name), Numeric) or factor.low < 0 or factor.high > 1:
             raise ValueError(
-                f"the mixture's {name!r} must be a numeric factor with proportions between 0 and 1, not {factor}"
+                f"the mixture's {name!r} must be a numeric factor with proportions between 0 and 1, "
+                f"not {factor}"
             )
         low, high = low + factor.low, high + factor.high
     if not low < 1 < high:
         raise ValueError(
-            f"the mixture is infeasible: its components must sum to 1, but their ranges sum to between {low:g} and {high:g}"
+            "the mixture is infeasible: its components must sum to 1, "
+            f"but their ranges sum to between {low:g} and {high:g}"
         )
     return names

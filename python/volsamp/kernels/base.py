@@ -83,7 +83,8 @@ def as_kernel(kernel: Any, points: Array) -> Kernel:
     """The kernel behind an argument, tried on a few of the points that it will meet."""
     if isinstance(kernel, type) or not callable(kernel):
         raise TypeError(
-            f"kernel must be a kernel such as vs.kernels.Gaussian(1.0), or a function of (X, Y), not {kernel!r}"
+            "kernel must be a kernel such as vs.kernels.Gaussian(1.0), or a function of (X, Y), "
+            f"not {kernel!r}"
         )
     if isinstance(kernel, Kernel):
         kernel._handle(points.shape[1])

@@ -102,7 +102,7 @@ class ScipyLine(BlackBoxLine):
         self.low, self.high = map(float, frozen.support())
 
     @lazy
-    def bulk(self) -> Array:  # type: ignore[override]
+    def bulk(self) -> Array:
         return self.frozen.ppf(np.r_[1e-3, np.linspace(0.02, 0.98, 25), 1 - 1e-3])
 
     def log_density(self, anchor: Array | float, offset: Array) -> Array:

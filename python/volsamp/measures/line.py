@@ -132,7 +132,7 @@ class ContinuousLine(Line):
                     f"the density of {self.name} is zero wherever it was tried: narrow its bounds"
                 )
             masses = np.exp(logs - top).sum(axis=1)
-            for atom in np.flatnonzero(widths == 0):
+            for atom in np.flatnonzero(widths == 0).tolist():
                 distances = np.abs(anchors[:, None] - anchors[atom] + nodes - offsets[atom, 0])
                 masses[atom] = self._end_mass(distances, np.exp(logs - top), atom)
                 logs[atom] = top + np.log(masses[atom] * panels.WEIGHTS / 2)

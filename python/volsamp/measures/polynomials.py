@@ -78,7 +78,7 @@ def resolve(line: Line, cuts: list[int]) -> tuple[Polynomials, Panels, Array]:
         masses = polynomials.squares(last, cuts)
         if formula is None:
             _require_moments(line, last, masses[-1], size)
-        fine = line.refine(last, panels.unresolved(masses).any(axis=0))
+        fine = line.refine(last, np.asarray(panels.unresolved(masses).any(axis=0)))
     if np.abs(masses.sum(axis=(1, 2)) - 1).max() > 1e-7:
         raise _too_high(line, size)
     return polynomials, last, masses

@@ -69,8 +69,11 @@ class _View:
         ).reshape(len(z), -1)
         if rest := [j for j in self.coding.mixture if j not in self.shown]:
             # The hidden components share what is left of the blend.
-            columns, parts = list(self.coding.columns(z).values()), self.coding.factors
-            left = (1 - sum(columns[j] for j in self.coding.mixture)) / sum(parts[j]._half for j in rest)  # type: ignore[attr-defined]
+            columns = list(self.coding.columns(z).values())
+            parts: list[Any] = self.coding.factors
+            left = (1 - np.sum([columns[j] for j in self.coding.mixture], axis=0)) / sum(
+                parts[j]._half for j in rest
+            )
             z[:, rest] += left[:, None]
         feasible = (np.abs(z[:, self.coding.mixture]) <= 1 + 1e-9).all(axis=1)
         feasible[feasible] = region.holds(z[feasible])

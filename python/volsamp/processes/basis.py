@@ -3,6 +3,7 @@
 import numpy as np
 
 from volsamp._base import checks
+from volsamp._base.matrices import triangular
 from volsamp._base.types import EPS, TINY, Array, Function
 from volsamp.measures import Measure
 from volsamp.measures.cubature import Rule, converge, is_finite
@@ -37,7 +38,7 @@ class Basis:
         root = (vectors * np.sqrt(np.maximum(values, 0))).T @ np.linalg.inv(
             self._whiten * self.scales[:, None]
         )
-        root = np.linalg.qr(root, mode="r") * np.sqrt(measure.mass)
+        root = triangular(root) * np.sqrt(measure.mass)
         self.root = root * np.where(np.diag(root) < 0, -1, 1)[:, None] * self.scales
 
     def __call__(self, points: Array) -> Array:
@@ -51,7 +52,7 @@ class Basis:
     def _root(self, nodes: Array) -> Array:
         root = np.zeros((self.size, self.size))
         for start in range(0, len(nodes), self._nodes_at_once):
-            root = np.linalg.qr(np.vstack([root, self(nodes[start : start + self._nodes_at_once])]), mode="r")
+            root = triangular(np.vstack([root, self(nodes[start : start + self._nodes_at_once])]))
         return root / np.sqrt(len(nodes))
 
     def _gram(self, nodes: Array, weights: Array) -> Array:

@@ -41,6 +41,8 @@ class MercerDPP(Delegating):
 
     Attributes
     ----------
+    kernel_function : Kernel or callable
+        As given. `kernel` is the projection's own, as for `OPE`.
     eigenvalues : (n,) array
     method : {"exact", "approximate"}
         `"exact"` if the eigenfunctions are right to about 1e-6 or better.
@@ -55,7 +57,7 @@ class MercerDPP(Delegating):
         self.measure, self.n = as_measure(measure), checks.count(n, "n")
         require_chain_rule_memory(self.n)
         checked = as_kernel(kernel, self.measure.sample(32, rng=0))
-        self.kernel = unwrapped(checked)
+        self.kernel_function = unwrapped(checked)
         if mercer := decompose(checked, self.measure, self.n):
             head = mercer.head(self.n, self.n)
             process: ProjectionProcess = _Eigenfunctions(mercer, head.indices)
@@ -68,7 +70,7 @@ class MercerDPP(Delegating):
         self._process, self.eigenvalues, self.method = process, values, "exact" if exact else "approximate"
 
     def __repr__(self) -> str:
-        return f"MercerDPP({self.kernel!r}, {self.measure!r}, {self.n}, method={self.method!r})"
+        return f"MercerDPP({self.kernel_function!r}, {self.measure!r}, {self.n}, method={self.method!r})"
 
 
 def _extension(kernel: Kernel, nodes: Array, coefficients: Array, points: Array) -> Array:
@@ -87,7 +89,8 @@ def _by_nystrom(kernel: Kernel, measure: Measure, n: int) -> tuple[ProjectionPro
     values, vectors = matrices.eigenpairs(kernel(nodes) * np.outer(roots, roots), "the kernel matrix")
     if (rank := int((values > 1e-11 * values.max(initial=0)).sum())) < n:
         raise ValueError(
-            f"the kernel has numerical rank {rank} under this measure, below the {n} needed: ask for fewer points"
+            f"the kernel has numerical rank {rank} under this measure, below the {n} needed: "
+            "ask for fewer points"
         )
     basis = functools.partial(_extension, kernel, nodes, vectors[:, :n] * roots[:, None] / values[:n])
     return ProjectionDPP(basis, measure, _most_nodes=16 * size), values[:n], exact

@@ -57,7 +57,10 @@ class OPE(Delegating):
         self.method = self._process.method
 
     def __repr__(self) -> str:
-        return f"OPE({self.measure!r}, {self.n}{'' if self.order == 'largest' else ', order=' + repr(self.order)})"
+        return (
+            f"OPE({self.measure!r}, "
+            f"{self.n}{'' if self.order == 'largest' else ', order=' + repr(self.order)})"
+        )
 
 
 def _on_atoms(measure: Measure, degrees: Array) -> ProjectionProcess:

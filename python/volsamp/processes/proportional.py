@@ -199,4 +199,7 @@ class ProportionalVolumeSampling(Rejecting):
         return (self.n or self.mass + self._terms) * self.measure.dim
 
     def __repr__(self) -> str:
-        return f"ProportionalVolumeSampling({self._terms} functions, {self.measure!r}, n={self.n}, mass={self.mass:g}, method={self.method!r})"
+        return (
+            f"ProportionalVolumeSampling({self._terms} functions, {self.measure!r}, n={self.n}, "
+            f"mass={self.mass:g}, method={self.method!r})"
+        )

@@ -84,7 +84,8 @@ class Placement(Frozen):
         pool = pool[~np.isin(_keys(pool), _keys(fixed))]
         if len(pool) < count:
             raise ValueError(
-                f"the measure has only {len(pool) + len(fixed)} distinct points within reach, fewer than the {size} nodes asked for"
+                f"the measure has only {len(pool) + len(fixed)} distinct points within reach, "
+                f"fewer than the {size} nodes asked for"
             )
         if greedy and size <= 1500:
             picks = self._greedy(fixed, pool, count)

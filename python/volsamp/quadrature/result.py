@@ -47,7 +47,8 @@ class Integral(Result):
             raise ValueError(f"level must lie between 0 and 1, not {level}")
         if self.std_error is None:
             raise ValueError(
-                f"one {self.method!r} rule of {len(self.nodes)} nodes gives no error bar: pass repeats=5 or more"
+                f"one {self.method!r} rule of {len(self.nodes)} nodes gives no error bar: "
+                "pass repeats=5 or more"
             )
         half = float(stdtrit(self.degrees_of_freedom, (1 + level) / 2)) * self.std_error
         return self.value - half, self.value + half
@@ -55,7 +56,10 @@ class Integral(Result):
     def __repr__(self) -> str:
         error = "None" if self.std_error is None else brief(self.std_error)
         value = f"{self.value:.12g}" if np.ndim(self.value) == 0 else brief(self.value)
-        return f"Integral(value={value}, std_error={error}, method={self.method!r}, evaluations={len(self.nodes)})"
+        return (
+            f"Integral(value={value}, std_error={error}, method={self.method!r}, "
+            f"evaluations={len(self.nodes)})"
+        )
 
 
 def plain(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Unbiased rules from projection DPPs. Each class does its set-up once, then maps a seed to a rule."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -107,7 +108,7 @@ class Dirichlet:
         )
 
 
-METHODS = {
+METHODS: dict[str, Callable[[Measure, int], Callable[[np.random.Generator], QuadratureRule]]] = {
     "bardenet-hardy": BardenetHardy,
     "ermakov-zolotukhin": ErmakovZolotukhin,
     "least-squares": LeastSquares,

@@ -8,6 +8,7 @@ from numpy.polynomial import chebyshev
 
 from volsamp import _core
 from volsamp._base.frozen import Frozen, native
+from volsamp._base.matrices import triangular
 from volsamp._base.parallel import interruptible
 from volsamp._base.types import EPS, Array
 from volsamp.measures import panels
@@ -181,9 +182,7 @@ class Galerkin(Eigen):
                 np.clip((2 * nodes[own, 0] - low - high) / (high - low), -1, 1), self.TERMS - 1
             )
             # Pivots by degree, so that the last two functions measure what is unresolved.
-            root = np.linalg.qr(
-                np.vstack([values * np.sqrt(masses[own]), 1e-300 * np.eye(self.TERMS)]), mode="r"
-            )
+            root = triangular(np.vstack([values * np.sqrt(masses[own]), 1e-300 * np.eye(self.TERMS)]))
             terms = int(np.cumprod(np.abs(np.diag(root)) > 1e-4 * abs(root[0, 0]) + 1e-200).sum())
             to_series.append(
                 np.vstack([np.linalg.inv(root[:terms, :terms]), np.zeros((self.TERMS - terms, terms))])

@@ -89,9 +89,9 @@ class OnInterval(Mean):
 
         if self.polynomial is None:
             return -np.expm1(-(np.minimum(end, 40) ** 2)) / 2 if power else np.sqrt(np.pi) / 2 * erf(end)
-        return sum(
-            c * math.factorial(k + power) * gammainc(k + power + 1, end)
-            for k, c in enumerate(self.polynomial)
+        terms = enumerate(self.polynomial)
+        return np.sum(
+            [c * math.factorial(k + power) * gammainc(k + power + 1, end) for k, c in terms], axis=0
         )
 
     def with_gradient(self, x: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """The Mercer decomposition of a product kernel under a product measure."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -76,9 +77,8 @@ class Head(Frozen):
             indices[own, axis] = stage.starts[boxes_here[own]]
             indices[free, axis] = eigen.sample_tail(indices[free, axis], rng)
             first += len(stage.starts)
-        return indices, sum(
-            eigen.log_values(column) for eigen, column in zip(self.eigens, indices.T, strict=True)
-        )
+        logs = [eigen.log_values(column) for eigen, column in zip(self.eigens, indices.T, strict=True)]
+        return indices, np.sum(logs, axis=0)
 
 
 class Mercer(Frozen):
@@ -91,7 +91,8 @@ class Mercer(Frozen):
         head = Head(self.eigens, size)
         if len(head.indices) < least:
             raise ValueError(
-                f"the kernel has numerical rank {len(head.indices)} under this measure, below the {least} needed: "
+                f"the kernel has numerical rank {len(head.indices)} under this measure, "
+                f"below the {least} needed: "
                 "ask for fewer points, or use a shorter lengthscale or a rougher kernel"
             )
         return head
@@ -131,7 +132,7 @@ def decompose(kernel: Kernel, measure: Measure, n: int) -> Mercer | None:
         return None
     closed = {pair for pair in pairs if isinstance(pair[0], Gaussian) and pair[1] == NORMAL}
 
-    def resolved(wanted: dict[tuple, int]) -> Mercer:
+    def resolved(wanted: dict[tuple[Any, Any], int]) -> Mercer:
         known = {
             pair: Hermite(pair[0].lengthscale) if pair in closed else Galerkin(*pair, wanted[pair])
             for pair in wanted

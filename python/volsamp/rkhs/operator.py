@@ -54,7 +54,11 @@ class Operator:
         # The heaviest panels are the first to be split.
         order = np.argsort(-whole.masses.sum(axis=1) / np.maximum(pieces, 1))
         affordable = order[np.cumsum(np.maximum(pieces[order] - 1, 0)) <= _MOST_PANELS]
-        cuts = [np.linspace(*whole.edges[i], int(pieces[i]) + 1)[1:-1] for i in affordable if pieces[i] > 1]
+        cuts = [
+            np.linspace(whole.edges[i, 0], whole.edges[i, 1], int(pieces[i]) + 1)[1:-1]
+            for i in affordable
+            if pieces[i] > 1
+        ]
         all_marks = np.unique(np.concatenate([*cuts, [] if marks is None else marks]))
         self.panels: Panels = line.cut(whole, all_marks).above(NEGLIGIBLE_MASS)
         self.unresolved = float(self.panels.masses[self.panels.widths > 1.01 * widest].sum())

@@ -1,4 +1,4 @@
-"""Mean squared errors of kernel quadrature with optimal weights (Belhadji, Bardenet and Chainais 2019, 2020)."""
+"""Mean squared errors of kernel quadrature (Belhadji, Bardenet and Chainais 2019, 2020)."""
 
 from typing import Any
 

@@ -46,6 +46,9 @@ class FiniteDPP(Process):
     array([1.  , 0.25, 0.75])
     """
 
+    _include: Array
+    _rest: Array
+
     def __init__(
         self,
         law: Spectrum | Walk,
@@ -55,7 +58,8 @@ class FiniteDPP(Process):
     ) -> None:
         if not isinstance(law, Spectrum | Walk):
             raise TypeError(
-                "build a FiniteDPP with from_likelihood, from_marginal, from_features, from_projection or from_points"
+                "build a FiniteDPP with from_likelihood, from_marginal, from_features, "
+                "from_projection or from_points"
             )
         self._law, self.k, self.kernel = law, k, kernel
         # The law covers the items in `_rest`; those in `_include` are in every draw.

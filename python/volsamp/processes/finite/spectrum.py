@@ -26,7 +26,8 @@ class Spectrum(Frozen):
         self.roots, self.log_unit = roots / top, np.log(unit) + np.log(top)
         if k is not None and k > basis.shape[1]:
             raise ValueError(
-                f"k={k} exceeds the kernel's rank, {basis.shape[1]}: no set that large has positive probability"
+                f"k={k} exceeds the kernel's rank, {basis.shape[1]}: "
+                "no set that large has positive probability"
             )
         if k is not None and k < self.sure:
             raise ValueError(f"k={k} is too small: every draw has at least {self.sure} item(s)")
@@ -148,7 +149,8 @@ def from_marginal(matrix: Array, eps: float, k: int | None) -> Spectrum:
     values, vectors = matrices.eigenpairs(matrix, "K", eps)
     if len(values) and values[0] > 1 + max(100 * eps, 1e-9):
         raise ValueError(
-            f"K has an eigenvalue {values[0]:.6g} above one: if it is a likelihood kernel, use from_likelihood"
+            f"K has an eigenvalue {values[0]:.6g} above one: if it is a likelihood kernel, "
+            "use from_likelihood"
         )
     rest = values[values < 1 - eps * (8 + 2 * np.sqrt(len(matrix)))]
     return Spectrum(vectors, np.sqrt(rest / (1 - rest)), 1.0, k)

@@ -24,7 +24,8 @@ def ridge_leverages(items: Items, k: int | None) -> Array:
         landmarks, factor = items.random_pivots(min(rank, len(items)), seed=rank)
         if k is not None and len(landmarks) < k:
             raise ValueError(
-                f"k={k} exceeds the kernel's rank, {len(landmarks)}: no set that large has positive probability"
+                f"k={k} exceeds the kernel's rank, {len(landmarks)}: "
+                "no set that large has positive probability"
             )
         residuals = items.residuals(landmarks, factor)
         if k is not None or np.minimum(residuals, 1).sum() < rank / 2 or len(landmarks) < rank:

@@ -1,0 +1,25 @@
+import io
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+from volsamp.cli import main
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs the command in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(words, *more):
+        try:
+            main([*words.split(), *more])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(
+            status=status, out=out, err=err, table=pd.read_csv(io.StringIO(out)) if out else None
+        )
+
+    return run

@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+import volsamp as vs
+from matplotlib.figure import Figure
+
+UNIT = vs.Continuous(0, 1)
+SPACES = {
+    "line": vs.Space({"cost in $ or $^": UNIT}),
+    "triangle": vs.Space({"a": UNIT, "b": UNIT}, "a + b <= 1"),
+    "mixture": vs.Space(dict.fromkeys("abcd", UNIT), mixture=list("abcd")),
+    "labels": vs.Space({"a": UNIT, "kind": vs.Categorical(["x", "y"]), "b": vs.Discrete([1, 2, 5])}),
+    "candidates": pd.DataFrame(np.random.default_rng(0).random((50, 3))),
+}
+
+
+@pytest.fixture
+def ax():
+    ax = Figure().subplots()
+    yield ax
+    ax.figure.draw_without_rendering()
+
+
+@pytest.mark.parametrize("picture", ["design", "prediction_variance", "sensitivity"])
+@pytest.mark.parametrize("name", SPACES)
+def test_design_pictures_mark_the_runs(name, picture, ax):
+    found = vs.approximate_design(SPACES[name], "quadratic", tol=1e-3)
+    found = found if picture == "sensitivity" else found.round(40)
+    assert getattr(vs.plot, picture)(found, ax=ax) is ax
+    marked, runs = ax.collections[-1].get_offsets()[:, 0], found.points.iloc[:, 0].to_numpy()
+    assert np.abs(marked[:, None] - runs).min(axis=0).max() < 0.01
+
+
+def test_the_fraction_of_design_space_has_the_i_criterion_as_its_mean(ax):
+    design = vs.optimal_design(SPACES["triangle"], "quadratic", 9, "I", rng=0)
+    heights = vs.plot.fraction_of_design_space({"I": design}, ax=ax).lines[0].get_ydata()
+    assert heights.mean() == pytest.approx(design.value, rel=0.03) and (np.diff(heights) >= 0).all()
+
+
+def test_areas_follow_the_weights(ax):
+    sizes = vs.plot.points([[0, 0], [1, 1]], [1, -3], marginals=True, ax=ax).collections[0].get_sizes()
+    assert sizes[1] == pytest.approx(3 * sizes[0]) and len(ax.child_axes) == 2
+
+
+def test_convergence_draws_medians_and_rates(ax):
+    lines = vs.plot.convergence(
+        [10, 100], {"ours": [[1, 2, 9], [0.1, 0.2, 0.3]]}, rates={"1/n": -1}, ax=ax
+    ).lines
+    np.testing.assert_allclose([line.get_ydata() for line in lines], [[2, 0.2]] * 2)

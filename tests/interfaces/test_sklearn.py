@@ -1,0 +1,39 @@
+import numpy as np
+import pandas as pd
+import pytest
+import volsamp as vs
+from scipy import sparse
+from sklearn import datasets, kernel_approximation
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils.estimator_checks import check_estimator
+
+DIGITS = datasets.load_digits().data[:400] / 16
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "estimator",
+    [vs.sklearn.Nystroem(), vs.sklearn.Nystroem(n_components=5), vs.sklearn.ColumnSelector(2)],
+    ids=repr,
+)
+def test_passes_scikit_learns_checks(estimator):
+    assert {result["status"] for result in check_estimator(estimator)} <= {"passed", "skipped"}
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly"])
+def test_nystroem_drops_in_with_a_lower_error(kernel, form):
+    def error(kind):
+        fitted = kind(kernel, n_components=20, random_state=0).fit(form(DIGITS))
+        landmarks = (
+            fitted.components_.toarray() if sparse.issparse(fitted.components_) else fitted.components_
+        )
+        np.testing.assert_array_equal(landmarks, DIGITS[fitted.component_indices_])
+        return np.trace(pairwise_kernels(DIGITS, metric=kernel)) - np.sum(fitted.transform(form(DIGITS)) ** 2)
+
+    assert error(vs.sklearn.Nystroem) < 0.92 * error(kernel_approximation.Nystroem)
+
+
+def test_the_selector_keeps_names():
+    table = pd.DataFrame({"a": [1, 0, 0], "again": [1, 0, 0], "b": [0, 5, 0], "small": [0, 0, 0.1]})
+    assert vs.sklearn.ColumnSelector(2).fit(table).get_feature_names_out()[1] == "b"
