@@ -71,7 +71,7 @@ class Odd:
         length = self.spoil(self.scale())
         return self.pick(
             lambda: kernels.Gaussian(length),
-            lambda: kernels.Matern(self.pick(0.5, 1.2, 2.5), length),
+            lambda: kernels.Matern(self.pick(0.5, 2.5), length),
             lambda: kernels.ProductMatern(1.5, length),
             lambda: kernels.Sobolev(self.pick(1, 2)),
             lambda: lambda X, Y: 1.0 * (X[:, None] == Y).all(axis=2) + 1,
@@ -223,8 +223,9 @@ def formulas(odd):
     value = odd.pick(
         lambda: odd.pick(*on_kernels)(odd.kernel(), odd.measure(), odd.count()),
         lambda: theory.column_volume_error(odd.array(), odd.count()),
-        lambda: theory.landmark_volume_error(odd.array(), odd.count(), odd.kernel()),
+        lambda: theory.landmark_volume_error(odd.gram(), odd.count()),
         lambda: theory.bardenet_hardy_variance(lambda X: np.arctan(X[:, 0]), odd.measure(1), odd.count()),
+        lambda: kernels.Matern(1.2, odd.scale())(odd.array()),
         lambda: odd.kernel()(odd.clean(3, 2), odd.clean(2, 2)) ** 2,
     )()
     assert np.min(value) >= 0

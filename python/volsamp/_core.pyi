@@ -109,7 +109,7 @@ def improve(
     candidates: Array,
     targets: tuple[Array, Array],
     starts: Sequence[Sequence[int]],
-    effort: tuple[int, int],
+    effort: tuple[int, int, float],
 ) -> Array: ...
 def tabu(
     criterion: _Criterion,

@@ -66,7 +66,7 @@ class ApproximateDesign(Result):
         return np.sum(rows @ self._gradient * rows, axis=1) / mean
 
     def _size(self, n: int) -> int:
-        require_runs(self._problem.setting, checks.count(n, "n"), self._problem.fixed)
+        require_runs(self._problem, checks.count(n, "n"))
         return int(n)
 
     def round(self, n: int) -> Design:

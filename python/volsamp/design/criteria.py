@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from volsamp._base import matrices
-from volsamp._base.types import Array
+from volsamp._base.types import TINY, Array
 
 
 class HasMoments(Protocol):
@@ -46,13 +46,13 @@ class Criterion:
         """For the model `F @ transform`. Scores change by a constant."""
         trace = None if self.trace_root is None else self.trace_root @ transform
         return Criterion(
-            self.prior_root @ transform, None if trace is None else trace / matrices.largest(trace)
+            self.prior_root @ transform, None if trace is None else trace / (matrices.largest(trace) or 1)
         )
 
     def for_core(self, mass: float = 1.0) -> tuple[Array, Array | None]:
         return (
             self.prior_root.T @ self.prior_root / mass,
-            None if self.trace_root is None else np.ascontiguousarray(self.trace_root),
+            self.trace_root,
         )
 
     def root(self, rows: Array) -> Array | None:
@@ -79,7 +79,7 @@ class Criterion:
         if self.trace_root is None:
             return np.where(sound, logs, -np.inf), inverses
         half = self.trace_root @ inverses
-        traces = np.abs(np.sum(half * self.trace_root, axis=(-1, -2)))
+        traces = np.abs(np.sum(half * self.trace_root, axis=(-1, -2))) + TINY
         return np.where(sound, -np.log(traces), -np.inf), half.mT @ half / traces[..., None, None]
 
 

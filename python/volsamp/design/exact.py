@@ -12,7 +12,6 @@ from volsamp._base.limits import require_memory
 from volsamp._base.types import Array, Seed
 from volsamp.design.candidates import Candidates
 from volsamp.design.coding import is_table
-from volsamp.design.criteria import dependent
 from volsamp.design.problem import Problem
 from volsamp.design.relaxation import Certificate, relax
 from volsamp.design.result import Design, table
@@ -22,8 +21,9 @@ from volsamp.design.setting import Setting
 MOST_RUNS = 100_000
 
 
-def require_runs(setting: Setting, n: int, fixed: Array) -> None:
+def require_runs(problem: Problem, n: int) -> None:
     """Refuses a number of runs that no design could do with, or that is past the limit."""
+    setting, fixed = problem.setting, problem.fixed
     if n > MOST_RUNS:
         raise ValueError(
             f"n={n} is past the limit of {MOST_RUNS:,} runs: repeat a smaller design, "
@@ -31,11 +31,12 @@ def require_runs(setting: Setting, n: int, fixed: Array) -> None:
         )
     if len(fixed) > n:
         raise ValueError(f"n counts the fixed runs too, so it must be at least {len(fixed)}, not {n}")
-    known = np.vstack([setting.prior_root, setting.model(fixed)])
-    if (needed := len(dependent(known)) if len(known) else setting.size) > n - len(fixed):
+    # A prior far weaker than a run is lost in rounding, and counts as none.
+    known = int(np.sum(np.linalg.svd(problem.criterion.prior_root, compute_uv=False) > 3e-6))
+    if (needed := setting.size - known) > n - len(fixed):
         raise ValueError(
             f"{setting.size} terms, {n} runs: this model needs at least {needed + len(fixed)} runs, "
-            "or else fewer terms or a prior"
+            "or else fewer terms or a stronger prior"
         )
 
 
@@ -155,7 +156,7 @@ def optimal_design(
     require_memory(8 * n * (setting.size + 1000), f"a design of {n} runs")
     # A model that no design can estimate is the first thing to report.
     problem = Problem(setting, criterion, max(n - len(earlier), 0), earlier)
-    require_runs(setting, n, earlier)
+    require_runs(problem, n)
     if n == len(earlier):
         nothing = Certificate(
             problem.score(problem.points[:0]), problem.criterion.degree, problem.criterion.degree, 0

@@ -91,12 +91,7 @@ class Region(Frozen):
             aims = _INSIDE * 4.0**attempt * (attempt < 9) * np.abs(gradients).sum(axis=2)
             aims[:, 1:][opposed] = aims[:, :-1][opposed] = 0
             offsets = np.einsum("nkm,nm->nk", gradients, at[runs, moving]) - values + aims
-            moved, solved = _core.nearest(
-                *map(
-                    np.ascontiguousarray,
-                    (goal[runs, moving], gradients.reshape(-1, moving.shape[1]), offsets),
-                )
-            )
+            moved, solved = _core.nearest(goal[runs, moving], gradients.reshape(-1, moving.shape[1]), offsets)
             going = solved & (moved != at[runs, moving]).any(axis=1)
             at[runs, moving] = moved
             feasible = self.holds(at) & solved

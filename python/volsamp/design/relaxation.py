@@ -7,7 +7,7 @@ import numpy as np
 
 from volsamp import _core
 from volsamp._base.progress import tracked
-from volsamp._base.types import Array
+from volsamp._base.types import TINY, Array
 from volsamp.design import pool
 from volsamp.design.ascent import ascend
 from volsamp.design.problem import Problem
@@ -75,12 +75,12 @@ def solve(
         rows = _start(problem, features)
         start = rows, np.full(len(rows), 1 / len(rows))
     criterion, n = problem.criterion, problem.n
-    support, weights, excess = _core.relax(
+    support, weights, slopes = _core.relax(
         criterion.for_core(n), features, (start[0], start[1].tolist()), tolerance, budget
     )
     score, gradient = criterion.scores(features[support] * np.sqrt(n * weights)[:, None])
     base = float(np.sum((criterion.prior_root @ gradient) * criterion.prior_root))
-    slopes = (criterion.degree * (1 + excess) - base) / n
+    slopes = criterion.degree * slopes / n + TINY
     return Relaxed(
         points,
         features,

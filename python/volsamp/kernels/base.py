@@ -45,7 +45,7 @@ class Kernel(Frozen, ABC):
 
     def _sums(self, x: Array, y: Array, weights: Array) -> Array:
         """`κ(x, y) @ weights`, without that matrix."""
-        x, y, columns = map(np.ascontiguousarray, (x, y, weights.reshape(len(y), -1)))
+        columns = weights.reshape(len(y), -1)
         return _core.kernel_sums(self._handle(x.shape[1]), x, y, columns).reshape(len(x), *weights.shape[1:])
 
     def _gradient(self, x: Array, y: Array, weights: Array) -> Array:

@@ -30,7 +30,7 @@ class Stationary(Kernel):
         compiled = self._compiled(x.shape[1])
         if compiled is None:
             return self._in_python(x, y)
-        return _core.gram(compiled, np.ascontiguousarray(x), np.ascontiguousarray(y))
+        return _core.gram(compiled, x, y)
 
     def diagonal(self, X: Any) -> Array:
         points = checks.points(X, "X", least=0)
@@ -41,7 +41,7 @@ class Stationary(Kernel):
         compiled = self._compiled(x.shape[1])
         if compiled is None:
             return super()._gradient(x, y, weights)
-        return compiled.gradient(*map(np.ascontiguousarray, (y, x, weights)))
+        return compiled.gradient(y, x, weights)
 
     def _key(self) -> tuple[Any, ...]:
         return type(self), *(tuple(np.ravel(value)) for _, value in sorted(self.__dict__.items()))

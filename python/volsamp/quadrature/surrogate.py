@@ -63,7 +63,7 @@ class Surrogate(Frozen):
         return factorise(self.kernel._gram(self.nodes, self.nodes), self._asked_nugget)
 
     def _solve(self, rows: Array) -> Array:
-        return self._factor[0].solve(np.ascontiguousarray(rows))
+        return self._factor[0].solve(rows)
 
     @lazy
     def left_out(self) -> Array:
@@ -76,7 +76,7 @@ class Surrogate(Frozen):
 
     def power(self, points: Array) -> Array:
         """The largest error at each point, over constants plus the kernel's unit ball."""
-        handle, points = self.kernel._handle(points.shape[1]), np.ascontiguousarray(points)
+        handle = self.kernel._handle(points.shape[1])
         whole = self.kernel.diagonal(points)
         explained = _core.explained(handle, (self.nodes, self._factor[0].lower()), points)
         shortfall = 1 - self.kernel._sums(points, self.nodes, self._of_ones)

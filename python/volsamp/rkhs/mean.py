@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from volsamp._base import checks
-from volsamp._base.types import Array, Function
+from volsamp._base.types import TINY, Array, Function
 from volsamp.kernels import Gaussian, Kernel, ProductMatern, Sobolev
 from volsamp.kernels.stationary import Scaled
 from volsamp.measures import Measure, cubature, panels
@@ -155,7 +155,7 @@ class Tabulated(Mean):
         inside = (panel >= 0) & (x[:, 0] <= np.r_[self.edges[:, 1], -np.inf][panel])
         values, slopes, panel = np.empty(len(x)), np.empty(x.shape), panel[inside]
         low, high = self.edges[panel].T
-        at = (2 * x[inside, 0] - low - high) / (high - low)
+        at = (2 * x[inside, 0] - low - high) / (high - low + TINY)
         values[inside] = chebyshev.chebval(at, self.series[:, panel], tensor=False)
         slopes[inside, 0] = chebyshev.chebval(at, self.slopes[:, panel], tensor=False)
         if len(outside := x[~inside]):

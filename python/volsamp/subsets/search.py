@@ -70,7 +70,7 @@ def _search(
                 np.sqrt(weights),
             ),
             [[], *(np.searchsorted(pool, draw).tolist() for draw in draws if exchanges and starts > 1)],
-            (wanted, sweeps),
+            (wanted, sweeps, items.eps),
         )
         if not len(found):
             break

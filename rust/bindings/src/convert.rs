@@ -1,24 +1,45 @@
 //! NumPy arrays to and from faer matrices. A NumPy row is a faer column.
 
-use numpy::ndarray::Array2;
+use std::ops::Deref;
+
+use numpy::ndarray::{Array2, Dimension, Ix1, Ix2, Ix3};
 use numpy::{
-    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
-    PyUntypedArrayMethods,
+    Element, IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use volsamp_core::linalg::{View, ViewMut};
 
-pub type In1<'py, T = f64> = PyReadonlyArray1<'py, T>;
-pub type In2<'py, T = f64> = PyReadonlyArray2<'py, T>;
+/// An array argument in C order. One that is strided or misaligned, as arrays read from a network
+/// buffer can be, is copied; `as_slice` alone would take Fortran order and scramble the rows.
+pub struct In<'py, T: Element, D: Dimension>(PyReadonlyArray<'py, T, D>);
+
+impl<'py, T: Element, D: Dimension> FromPyObject<'_, 'py> for In<'py, T, D> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array: PyReadonlyArray<T, D> = object.extract()?;
+        let usable = array.is_c_contiguous() && array.as_slice().is_ok();
+        Ok(Self(if usable { array } else { object.call_method0("copy")?.extract()? }))
+    }
+}
+
+impl<'py, T: Element, D: Dimension> Deref for In<'py, T, D> {
+    type Target = PyReadonlyArray<'py, T, D>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+pub type In1<'py, T = f64> = In<'py, T, Ix1>;
+pub type In2<'py, T = f64> = In<'py, T, Ix2>;
+pub type In3<'py> = In<'py, f64, Ix3>;
 pub type Out1<'py, T = f64> = Bound<'py, PyArray1<T>>;
 pub type Out2<'py, T = f64> = Bound<'py, PyArray2<T>>;
 
-/// The rows of a C-ordered array, as columns. `as_slice` alone would take Fortran order too.
+/// The rows of an array, as columns.
 pub fn columns<'a>(array: &'a In2) -> PyResult<View<'a>> {
-    if !array.is_c_contiguous() {
-        return Err(PyValueError::new_err("expected a C-contiguous array"));
-    }
     Ok(View::from_column_major_slice(array.as_slice()?, array.shape()[1], array.shape()[0]))
 }
 

@@ -28,12 +28,14 @@ pub enum Space<'py> {
     Blocks(Vec<(Vec<usize>, In2<'py>)>),
 }
 
+/// A walk's best value, best design and last design.
+type Walked<'py> = (f64, Out1<'py, i64>, Out1<'py, i64>);
+
 fn pricing(label: &'static str, features: View, times: usize) -> Work {
     Work { label, total: 0, flops: (features.nrows() * features.ncols()) as f64 * times as f64 }
 }
 
 /// One tabu search for each `(start, tenure, seed)`, within the limits `(steps, seconds, target)`.
-/// Returns each one's best value, best design and last design.
 #[pyfunction]
 pub fn tabu<'py>(
     py: Python<'py>,
@@ -42,7 +44,7 @@ pub fn tabu<'py>(
     replicates: bool,
     walkers: Vec<(Vec<usize>, f64, u64)>,
     limits: (usize, f64, f64),
-) -> PyResult<Vec<(f64, Out1<'py, i64>, Out1<'py, i64>)>> {
+) -> PyResult<Vec<Walked<'py>>> {
     let (criterion, (steps, seconds, target)) = (criterion.view()?, limits);
     let deadline =
         Duration::try_from_secs_f64(seconds.max(0.0)).ok().and_then(|left| Instant::now().checked_add(left));
@@ -81,7 +83,7 @@ pub fn replacements<'py>(
     Ok(signed(py, &work.run(py, |job| list.replacements(job.task, &criterion, rows))?))
 }
 
-/// The support and weights of the best approximate design, and every candidate's excess slope.
+/// The support and weights of the best approximate design, and every candidate's slope.
 #[pyfunction]
 pub fn relax<'py>(
     py: Python<'py>,
@@ -96,7 +98,7 @@ pub fn relax<'py>(
     let work = pricing("relaxing", features, 3 * features.nrows().pow(2));
     let found =
         work.run(py, |job| design::relax(job.task, &criterion, features, start, tolerance, budget))?;
-    Ok((signed(py, &found.support), found.weights.into_pyarray(py), found.excess.into_pyarray(py)))
+    Ok((signed(py, &found.support), found.weights.into_pyarray(py), found.slopes.into_pyarray(py)))
 }
 
 /// The nearest point to each row within `[−1, 1]ᵐ` and its own constraints `normals @ z ≥ offsets`,

@@ -91,12 +91,12 @@ pub fn improve<'py>(
     candidates: In2,
     targets: (In2, In1),
     starts: Vec<Vec<usize>>,
-    effort: (usize, usize),
+    effort: (usize, usize, f64),
 ) -> PyResult<Out1<'py, i64>> {
-    let (earlier, candidates, (size, sweeps)) = (views(&earlier)?, columns(&candidates)?, effort);
+    let (earlier, candidates, (size, sweeps, rounding)) = (views(&earlier)?, columns(&candidates)?, effort);
     let (targets, scales) = (columns(&targets.0)?, targets.1.as_slice()?);
     let found = kernel.detach(py)?.run(py, pass(targets, candidates.ncols()), |job, kernel| {
-        let pool = Pool::new(job.task, &nystrom(kernel, earlier), candidates, targets, scales)?;
+        let pool = Pool::new(job.task, &nystrom(kernel, earlier), candidates, targets, scales, rounding)?;
         job.task.map(&starts, |start| pool.improve(job.task, start, size, sweeps))
     })?;
     Ok(signed(py, &found.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default().0))

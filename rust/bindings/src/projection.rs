@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyReadonlyArray3, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use volsamp_core::Result;
@@ -12,7 +12,7 @@ use volsamp_core::random::{Stream, index, stream};
 use volsamp_core::tensor::{self, Family, ORDER, PanelDensity};
 use volsamp_core::tridiagonal::{Ensemble, eigenvalues};
 
-use crate::convert::{In1, In2, Out1, Out2, columns, filled, indices, rows};
+use crate::convert::{In1, In2, In3, Out1, Out2, columns, filled, indices, rows};
 use crate::runtime::{Job, Work, value_error};
 
 /// The functions of one coordinate.
@@ -20,12 +20,7 @@ use crate::runtime::{Job, Work, value_error};
 pub struct Axis(Arc<tensor::Axis>);
 
 impl Axis {
-    fn tabulated(
-        family: Family,
-        cuts: Vec<usize>,
-        edges: In2,
-        squares: PyReadonlyArray3<f64>,
-    ) -> PyResult<Self> {
+    fn tabulated(family: Family, cuts: Vec<usize>, edges: In2, squares: In3) -> PyResult<Self> {
         let edges = edges.as_slice()?.as_chunks::<2>().0;
         let squares = squares.as_slice()?.as_chunks::<ORDER>().0.chunks(edges.len().max(1));
         let squares = squares.map(|series| PanelDensity::new(edges, series)).collect::<Result<_>>();
@@ -36,13 +31,7 @@ impl Axis {
 #[pymethods]
 impl Axis {
     #[staticmethod]
-    fn polynomials(
-        a: Vec<f64>,
-        b: Vec<f64>,
-        cuts: Vec<usize>,
-        edges: In2,
-        squares: PyReadonlyArray3<f64>,
-    ) -> PyResult<Self> {
+    fn polynomials(a: Vec<f64>, b: Vec<f64>, cuts: Vec<usize>, edges: In2, squares: In3) -> PyResult<Self> {
         Self::tabulated(Family::Polynomials { a, b }, cuts, edges, squares)
     }
 
@@ -52,7 +41,7 @@ impl Axis {
         series: Vec<In2>,
         cuts: Vec<usize>,
         edges: In2,
-        squares: PyReadonlyArray3<f64>,
+        squares: In3,
     ) -> PyResult<Self> {
         let series = series.iter().map(|piece| Ok(packed(columns(piece)?))).collect::<PyResult<_>>()?;
         Self::tabulated(Family::Piecewise { breaks, series }, cuts, edges, squares)

@@ -55,7 +55,7 @@ class Items(Frozen):
 
     def explained(self, items: Array, factor: Array) -> Array:
         """`‖factor⁻¹ κ(items, x)‖²` for every item `x`."""
-        return _core.explained(self.handle, (self.points[items], np.ascontiguousarray(factor)), self.points)
+        return _core.explained(self.handle, (self.points[items], factor), self.points)
 
     def residuals(self, items: Array, factor: Array) -> Array:
         """The diagonal of the kernel matrix less its Nyström approximation."""
@@ -66,4 +66,4 @@ class Items(Frozen):
 
     def scatter(self, items: Array, factor: Array) -> Array:
         """`FᵀF` for the Nyström features `F` of all the items."""
-        return _core.scatter(self.handle, (self.points[items], np.ascontiguousarray(factor)), self.points)
+        return _core.scatter(self.handle, (self.points[items], factor), self.points)

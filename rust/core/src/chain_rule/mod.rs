@@ -93,7 +93,7 @@ impl<'a> Stage<'a> {
         let left = match (&self.basis, self.shortcut()) {
             _ if self.dim <= 8 => 0,
             (Some(_), _) => self.dim / if self.dim < 48 { 3 } else { 2 },
-            (None, Some(_)) => self.dim / 24,
+            (None, Some(_)) => self.dim / 18,
             (None, None) => self.dim / 6,
         };
         self.dim - left / 2 * 2

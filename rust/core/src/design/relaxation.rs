@@ -16,11 +16,12 @@ pub struct Relaxed {
     pub support: Vec<usize>,
     /// Their weights.
     pub weights: Vec<f64>,
-    /// The criterion's slope toward every candidate, less the mean slope under the weights.
-    pub excess: Vec<f64>,
+    /// The criterion's slope toward every candidate, relative to its slope toward `M` itself.
+    pub slopes: Vec<f64>,
 }
 
-/// Starts from a non-singular design. Stops at an excess of `tolerance`, or after `budget` flops.
+/// Starts from a non-singular design. Stops when no slope exceeds the mean by `tolerance`, or
+/// after `budget` flops.
 pub fn relax(
     task: &Task,
     criterion: &Criterion,
@@ -35,10 +36,10 @@ pub fn relax(
     let mut stalled = 0;
     loop {
         let factored = set.factor()?;
-        let mut excess = slopes(task, &factored, features)?;
+        let slopes = slopes(task, &factored, features)?;
         set.budget -= (2 * terms * (terms + 20) * count) as f64;
-        let mean = set.mean(&support.iter().map(|&i| excess[i]).collect::<Vec<_>>());
-        excess.iter_mut().for_each(|slope| *slope -= mean);
+        let mean = set.mean(&support.iter().map(|&i| slopes[i]).collect::<Vec<_>>());
+        let excess: Vec<f64> = slopes.iter().map(|slope| slope - mean).collect();
         let gap = largest(&excess);
         let entering = entering(&factored, features, &excess, &support);
         // Points of little weight that the slope speaks against leave.
@@ -51,7 +52,7 @@ pub fn relax(
         stalled += 1;
         if best.as_ref().is_none_or(|(known, _)| gap < *known) {
             stalled = 0;
-            best = Some((gap, Relaxed { support: support.clone(), weights: set.weights.clone(), excess }));
+            best = Some((gap, Relaxed { support: support.clone(), weights: set.weights.clone(), slopes }));
         }
         if gap <= tolerance || set.budget < 0.0 || stalled > 20 {
             return Ok(best.expect("the first round is the best so far").1);

@@ -155,7 +155,7 @@ impl Weighted<'_> {
                 Some(other) => {
                     own.iter_mut().zip(&other.col_as_slice(j)[j..]).for_each(|(a, b)| *a *= scale * b)
                 }
-                None => own.iter_mut().for_each(|a| *a *= scale * *a),
+                None => own.iter_mut().for_each(|a| *a = scale * a.powi(2)),
             }
         }
         Ok(result)

@@ -24,12 +24,14 @@ pub struct Pool {
 
 impl Pool {
     /// Each target counts with the square of its entry in `scales`. Advances the task by one for each.
+    /// `rounding` is the relative error of the kernel's values.
     pub fn new(
         task: &Task,
         earlier: &Nystrom,
         candidates: View,
         targets: View,
         scales: &[f64],
+        rounding: f64,
     ) -> Result<Self> {
         let size = candidates.ncols();
         let gram = earlier.residual(task, candidates, candidates)?;
@@ -43,7 +45,10 @@ impl Pool {
         linalg::mirror_lower(energy.as_mut());
         let wholes = earlier.kernel.diagonal(candidates)?;
         let floors = (0..size)
-            .map(|j| (0.1 * PRECISION * gram[(j, j)]).max(10.0 * RANK_TOLERANCE * wholes[j]))
+            .map(|j| {
+                (0.1 * PRECISION * gram[(j, j)])
+                    .max((10.0 * RANK_TOLERANCE).max(300.0 * rounding) * wholes[j])
+            })
             .collect();
         Ok(Self { gram, energy, floors })
     }
