@@ -4,7 +4,7 @@ BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 
-.PHONY: demo test lint build
+.PHONY: demo test lint docs wheel bench build
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -19,6 +19,19 @@ lint: build .venv/group-lint .venv/group-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml volsamp._core
+
+docs: .venv/group-docs
+	$(BIN)/mkdocs build --strict --quiet
+
+# A manylinux abi3 wheel and an sdist, in dist/.
+wheel: .venv/group-wheel
+	PATH="$(VIRTUAL_ENV)/bin:$$PATH" maturin build --release --locked --zig --compatibility manylinux2014 --out dist
+	$(BIN)/maturin sdist --out dist
+
+# The design benchmark also needs Rscript with AlgDesign.
+bench: build .venv/group-bench
+	for name in sampling subsets quadrature design wide; do $(BIN)/python benches/$$name.py || exit 1; done
 
 build: .venv/ready
 	$(BIN)/maturin develop --release --locked --quiet

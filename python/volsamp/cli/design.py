@@ -83,7 +83,8 @@ class _Request:
             self.sheet = self.read(given["candidates"])
             table = self.factors_in(self.sheet)
             self.rows = spaces.feasible_rows(self.sheet, table, given["constraints"])
-            self.space = table.iloc[self.rows]
+            # The order of the file's columns must not change the design.
+            self.space = table.iloc[self.rows][sorted(table.columns, key=key)]
 
     def read(self, path: str) -> Sheet:
         return Sheet(path, self.given["tab"], self.given["decimal"])

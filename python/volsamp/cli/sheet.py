@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ _ID = re.compile(
     r"^(unnamed: \d+|column \d+|#)$|"
     r"(^|[\W_])(id|no|nr|num|number|run|row|index|order|name|sample|test|trial|label|candidate)\W*$"
 )
+_NOTES = re.compile(r"(note|remark|comment|description)s?")
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 _WITH_UNIT = re.compile(r"[$€£<>~(] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( \S+|[$€£°-]\S?)")
 
@@ -32,7 +34,7 @@ def reading_options(command: F) -> F:
 
 def key(text: Any) -> str:
     """What must agree for two names or labels to be the same."""
-    return " ".join(str(text).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold().rstrip(".")
 
 
 def _clean(cell: Any) -> Any:
@@ -155,8 +157,10 @@ class Sheet:
         ) > len(cells)
 
     def is_id(self, name: str) -> bool:
-        """Whether a column names the rows, and is no factor."""
+        """Whether a column names or describes the rows, and is no factor."""
         cells = self.columns[name]
+        if _NOTES.fullmatch(key(name)):
+            return True
         if len(set(cells)) < len(cells):
             return key(name) in ("run", "id") or not _filled(cells)
         return bool(_ID.search(key(name))) or (

@@ -40,7 +40,7 @@ def _categories(column: Any, name: str) -> Categorical:
     ordered = (
         [v for v in column.cat.categories if v in present]
         if hasattr(column, "cat")
-        else sorted(present, key=str)
+        else sorted(present, key=lambda label: (str(label).casefold(), str(label)))
     )
     return Categorical(ordered, _least=1)
 

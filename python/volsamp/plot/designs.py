@@ -105,7 +105,9 @@ class _View:
         totals = np.bincount(where.ravel(), weights)
         x, y = places[first, 0], places[first, 1] if places.shape[1] > 1 else np.zeros(len(first))
         sizes = 36 if weights is None else 150 * totals / totals.max()
-        self.ax.scatter(x, y, sizes, "C3", edgecolors="white", linewidths=0.6, zorder=3, clip_on=False)
+        self.ax.scatter(x, y, sizes, "C3", edgecolors="white", linewidths=0.6, zorder=3)
+        self.ax.use_sticky_edges = False
+        self.ax.margins(0.08)
         for place, count in zip(zip(x, y, strict=True), totals, strict=True):
             if weights is None and count > 1:
                 self.ax.annotate(f"×{count}", place, (4, 4), textcoords="offset points", fontsize="small")

@@ -34,7 +34,7 @@ impl Pool {
         rounding: f64,
     ) -> Result<Self> {
         let size = candidates.ncols();
-        let gram = earlier.residual(task, candidates, candidates)?;
+        let mut gram = earlier.residual(task, candidates, candidates)?;
         let mut energy = Matrix::zeros(size, size);
         for tile in tiles(targets.ncols(), 1024) {
             let mut block = earlier.residual(task, targets.subcols(tile.start, tile.len()), candidates)?;
@@ -50,6 +50,8 @@ impl Pool {
                     .max((10.0 * RANK_TOLERANCE).max(300.0 * rounding) * wholes[j])
             })
             .collect();
+        // Without a nugget, exchanges drift to nearly dependent sets, whose noise looks like gain.
+        (0..size).for_each(|j| gram[(j, j)] += 20.0 * rounding * wholes[j]);
         Ok(Self { gram, energy, floors })
     }
 
