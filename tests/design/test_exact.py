@@ -253,3 +253,62 @@ def test_labels_stay_text_in_a_notebook():
         and "<b>" not in design._repr_html_()
         and "2 runs" in repr(design)
     )
+
+
+@pytest.mark.parametrize("parts", [5, 7])
+def test_a_discrete_mixture_gets_the_simplex_lattice(parts):
+    names, n = list("abcdefg"[:parts]), parts * (parts + 1) // 2
+    space = vs.Space(dict.fromkeys(names, vs.Discrete(np.arange(21) / 20)), mixture=names)
+    best = (n - parts) * np.log(1 / 16)
+    assert vs.optimal_design(space, "quadratic", n, rng=0).value == pytest.approx(best)
+    assert vs.approximate_design(space, "quadratic", n).value == pytest.approx(best, abs=1e-3)
+
+
+def test_a_level_with_no_volume_counts():
+    space = vs.Space(
+        {"dose": vs.Continuous(0, 10), "arm": vs.Categorical(list("ABC"))}, "arm != 'A' or dose == 0"
+    )
+    design = vs.optimal_design(space, "linear", 9, "I", rng=0)
+    assert set(design.points.arm) == set("ABC") and design.evaluate().i_efficiency > 0.9
+
+
+@pytest.mark.parametrize(
+    "formula", ["A + B + C", "bs(A, df=3) + C", "scale(A) + C(B)", "`my x` + I((A + B)**2)"]
+)
+def test_formulas_find_their_columns_and_carry_the_rest(formula):
+    table = pd.DataFrame(itertools.product(range(4), repeat=4), columns=["A", "B", "C", "my x"]).assign(
+        note=None
+    )
+    design = vs.optimal_design(table, formula, 8, rng=0)
+    assert list(design.points) == list(table) and design.evaluate().d_value == pytest.approx(design.value)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"), [("x0 + x0^2", r"I\(x0\*\*2\)"), ("I(x0 - x0.mean())", "same row")]
+)
+def test_formulas_that_would_mislead_are_refused(formula, message):
+    with pytest.raises(ValueError, match=message):
+        vs.optimal_design(box(1), formula, 5)
+
+
+def test_ids_are_carried_and_equal_candidates_stay_apart():
+    table = pd.DataFrame({"id": list("pqrstu"), "x": [0, 0, 0, 1, 2, 2]})
+    design = vs.optimal_design(table, "linear", 6, fixed=table.iloc[[2, 1]], replicates=False, rng=0)
+    assert design.terms == ("Intercept", "x") and design.indices[:2].tolist() == [2, 1]
+    assert sorted(design.points.id) == list("pqrstu")
+    with pytest.raises(ValueError, match="sort_index"):
+        design.fit(design.points.x.sort_values(ascending=False))
+
+
+def test_many_runs_without_replicates():
+    assert (
+        vs.optimal_design(
+            np.random.default_rng(0).normal(size=(5000, 5)), "linear", 2000, replicates=False
+        ).efficiency_bound
+        > 0.999
+    )
+    assert (
+        not vs.optimal_design(box(2), "linear", 700, replicates=False, time_limit=0.5)
+        .points.duplicated()
+        .any()
+    )

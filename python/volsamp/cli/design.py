@@ -10,6 +10,7 @@ from volsamp.cli import spaces
 from volsamp.cli.files import Output, output_options
 from volsamp.cli.sheet import Sheet, key, reading_options
 from volsamp.design import Design, evaluate_design, optimal_design
+from volsamp.design.models import formula_factors, is_formula
 from volsamp.design.named import NAMED
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -84,13 +85,31 @@ class _Request:
             table = self.factors_in(self.sheet)
             self.rows = spaces.feasible_rows(self.sheet, table, given["constraints"])
             # The order of the file's columns must not change the design.
-            self.space = table.iloc[self.rows][sorted(table.columns, key=key)]
+            labels = {name: "category" for name in table if table[name].dtype.kind != "f"}
+            self.space = table.astype(labels).iloc[self.rows][sorted(table.columns, key=key)]
 
     def read(self, path: str) -> Sheet:
         return Sheet(path, self.given["tab"], self.given["decimal"])
 
+    def earlier_runs(self, earlier: Sheet) -> Any:
+        """Labelled with the candidates that have their IDs, to tell candidates with equal factors apart."""
+        runs, sheet = spaces.runs_of(earlier, spaces.levels_of(self.space)), self.sheet
+        shared = [
+            name
+            for name in (sheet.columns if sheet else ())
+            if sheet and earlier.find(name) and sheet.is_id(name)
+        ]
+        if sheet is None or not shared:
+            return runs.set_axis([-1] * len(runs))
+        rows = {key(cell): row for row, cell in enumerate(sheet.columns[shared[0]])}
+        return runs.set_axis(
+            [rows.get(key(cell), -1) for cell in earlier.columns[earlier.require(shared[0])]]
+        )
+
     def factors_in(self, sheet: Sheet) -> Any:
-        table = spaces.candidates_of(sheet, self.given["columns"], self.given["categorical"])
+        used = formula_factors(self.model, list(sheet.columns)) if is_formula(self.model) else set()
+        columns = self.given["columns"] or [name for name in sheet.columns if name in used]
+        table = spaces.candidates_of(sheet, columns, self.given["categorical"])
         others = [name for name in sheet.columns if name not in table]
         described = (name if table[name].dtype.kind == "f" else f"{name} (categorical)" for name in table)
         self.note = f"Factors: {', '.join(described)}\n" + (
@@ -159,7 +178,7 @@ def design(
     if request.space is None:
         raise click.UsageError("give the factors with --factor, or a file of allowed runs with --candidates")
     earlier = request.read(fixed) if fixed else None
-    made = None if earlier is None else spaces.runs_of(earlier, spaces.levels_of(request.space))
+    made = None if earlier is None else request.earlier_runs(earlier)
 
     def report(found: Design) -> None:
         columns = _columns(request, found, earlier)

@@ -204,7 +204,15 @@ def estimate(
     filled = (value := sheet.find("value")) and any(cell != "" for cell in sheet.columns[value])
     names = spaces.listed(columns, list(sheet.columns)) or (["value"] if filled or not added else added)
     table = np.column_stack([sheet.numbers(name) for name in [*about["inputs"], "weight", *names]])[order]
-    parts = []
+    nodes, parts = table[:, : measure.dim], []
+    if (
+        outside := np.abs(nodes - np.clip(nodes, *measure.bounds))
+        > 1e-4 * np.ptp(nodes, axis=0) + 1e-9 * np.abs(nodes)
+    ).any():
+        run, axis = np.argwhere(outside)[0]
+        raise sheet.error(
+            list(about["inputs"])[axis], order[run], "this lies outside the input's range: was it edited?"
+        )
     for block in np.split(table, about["repeats"]):
         nodes, weights, values = np.split(block, [measure.dim, measure.dim + 1], axis=1)
         parts.append(

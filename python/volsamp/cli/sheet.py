@@ -163,9 +163,14 @@ class Sheet:
             return True
         if len(set(cells)) < len(cells):
             return key(name) in ("run", "id") or not _filled(cells)
-        return bool(_ID.search(key(name))) or (
-            len(self.columns) > 1 and len(cells) > 2 and not self.is_numeric(name)
+        if not self.is_numeric(name):
+            return bool(_ID.search(key(name))) or (len(self.columns) > 1 and len(cells) > 2)
+        # Numbers must look like a counter too, as a Reynolds number does not.
+        counts = [int(cell) for cell in map(str, cells) if cell.isdecimal()]
+        counter = len(counts) == len(cells) and (
+            max(counts) - min(counts) < 100 * len(cells) or key(name).endswith("id")
         )
+        return counter and bool(_ID.search(key(name)))
 
     def numbers(self, name: str) -> Array:
         cells = self.columns[name := self.require(name)]

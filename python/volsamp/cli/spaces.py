@@ -44,7 +44,7 @@ def _factor(name: str, text: str, categorical: bool) -> Factor:
                 or (len(values) == 3 and not 0 < values[1] - values[0] <= 1e4 * values[2])
             ):
                 raise ValueError(
-                    "write a range as LOW:HIGH or LOW:HIGH:STEP, with decimal points and at most 10,000 steps"
+                    "write a range as LOW:HIGH or LOW:HIGH:STEP, with decimal points and at most 10,000 steps; for labels, add --categorical"
                 )
             if len(values) == 2:
                 return Continuous(*values)
@@ -89,7 +89,10 @@ def levels_of(space: Any) -> dict[str, Sequence[Any] | None]:
     """What `runs_of` needs to read runs of a space, or of a table of candidates."""
     if isinstance(space, Space):
         return {name: f.levels if isinstance(f, Categorical) else None for name, f in space.factors.items()}
-    return {name: None if space[name].dtype.kind == "f" else list(space[name].unique()) for name in space}
+    return {
+        name: None if space[name].dtype.kind == "f" else list(space[name].astype("category").cat.categories)
+        for name in space
+    }
 
 
 def candidates_of(sheet: Sheet, columns: Sequence[str], categorical: Sequence[str]) -> Any:

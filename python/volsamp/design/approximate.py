@@ -72,28 +72,24 @@ class ApproximateDesign(Result):
     def round(self, n: int) -> Design:
         """`n` runs by efficient rounding (Pukelsheim and Rieder 1992).
 
-        That needs a run for each support point. With fewer, a short search picks among them.
+        That gives every support point a run, which is wasteful or impossible if they are many for
+        `n`. A short search among them then takes over, and the design's `method` says so.
         """
-        if self._size(n) >= len(self.weights):
-            rows, method = (
-                np.arange(len(self.weights)).repeat(apportion(self.weights, n)),
-                "efficient rounding",
+        problem, rng, n = self._problem, np.random.default_rng(0), self._size(n)
+        route = Listed(problem, True, self._support, self.weights / self.weights.sum(), n)
+        rows, score, method = route.codes[:0], -np.inf, "efficient rounding"
+        if n >= len(self.weights):
+            rows = route.codes.repeat(apportion(self.weights, n), axis=0)
+            score = problem.score(route.points(rows))
+        if n < 5 * len(self.weights):
+            limits = int(np.clip(1e9 / route.flops, 20, 20 * n)), np.inf, self._certificate.ceiling(n) - 1e-3
+            found, best, _ = max(
+                route.walk([route.fresh(rng), route.fresh(rng)], [2, route.tenure], rng, limits),
+                key=lambda walk: walk[0],
             )
-        else:
-            route, rng = (
-                Listed(self._problem, True, self._support, self.weights / self.weights.sum(), n),
-                np.random.default_rng(0),
-            )
-            walks = route.walk(
-                [route.fresh(rng) for _ in range(4)], [2, 3, 5, 8], rng, (20 * n, np.inf, np.inf)
-            )
-            rows, method = max(walks, key=lambda walk: walk[0])[1][:, 0], "exchanges on the support"
-        return finished(
-            self._problem,
-            self._certificate,
-            self._support[np.random.default_rng(0).permutation(rows)],
-            method,
-        )
+            if found > score + 0.03 * problem.criterion.degree:
+                rows, method = best, "exchanges on the support"
+        return finished(problem, self._certificate, route.points(rng.permutation(rows)), method)
 
     def sample(self, n: int, method: str = "volume", *, rng: Seed = None) -> Design:
         """`n` random runs: by proportional volume sampling, or `"iid"`, which may be singular."""

@@ -31,18 +31,23 @@ def _observed(values: Array, count: bool) -> Observed:
     return Observed(low, high, distinct)
 
 
-def _categories(column: Any, name: str) -> Categorical:
+def _categories(column: Any, name: str, earlier: Any) -> Categorical:
     if column.isna().any():
         raise ValueError(
             f"{name} has a missing value in row {int(column.isna().to_numpy().argmax())}: replace or drop it"
         )
-    present = set(column.unique())
+    present = set(column.unique()) | (set(earlier) if hasattr(column, "cat") else set())
     ordered = (
         [v for v in column.cat.categories if v in present]
         if hasattr(column, "cat")
         else sorted(present, key=lambda label: (str(label).casefold(), str(label)))
     )
     return Categorical(ordered, _least=1)
+
+
+def _is_id(column: Any) -> bool:
+    """Text that differs in every row names the rows, and can be no factor."""
+    return len(column) > 2 and column.infer_objects().dtype.kind == "O" and column.is_unique
 
 
 class Candidates(Frozen):
@@ -56,10 +61,18 @@ class Candidates(Frozen):
         Whether the model sees numbers coded, or as they are.
     limit_powers : bool
         Whether named models leave out the powers that a column has too few values for.
+    fixed : DataFrame, optional
+        Earlier runs, which may have levels of a categorical column that no candidate has.
     """
 
     def __init__(
-        self, rows: Any, name: str, used: Collection[str] | None, coded: bool, limit_powers: bool
+        self,
+        rows: Any,
+        name: str,
+        used: Collection[str] | None,
+        coded: bool,
+        limit_powers: bool,
+        fixed: Any = None,
     ) -> None:
         self.named = is_table(rows)
         rows = as_table(rows, name).copy() if self.named else checks.points(rows, name)
@@ -70,6 +83,9 @@ class Candidates(Frozen):
         if missing := sorted(set(used or ()) - set(map(str, names))):
             raise ValueError(f"the formula uses {missing[0]!r}, but the columns are {names}")
         self._columns = [j for j, key in enumerate(names) if not used or str(key) in used]
+        if self.named and coded and not used:
+            self._columns = [j for j in self._columns if not _is_id(rows.iloc[:, j])] or self._columns
+        self._fixed = as_table(fixed, "fixed") if is_table(fixed) else {}
         factors = {
             names[j]: self._factor(j, f"column {names[j]!r} of {name}", coded, limit_powers)
             for j in self._columns
@@ -80,7 +96,7 @@ class Candidates(Frozen):
     def _factor(self, j: int, name: str, coded: bool, limit_powers: bool) -> Factor:
         column = self.rows.iloc[:, j].infer_objects() if self.named else self.rows[:, j]
         if column.dtype.kind not in "iufc":
-            return _categories(column, name)
+            return _categories(column, name, self._fixed.get(column.name, ()))
         return _observed(checks.numbers(column, name), limit_powers) if coded else Observed(-1, 1)
 
     def __len__(self) -> int:
@@ -92,7 +108,18 @@ class Candidates(Frozen):
             points = checks.points(points, name, self.width, least=0)[:, self._columns]
         return self.coding.encode(points, name)
 
-    def find(self, z: Array) -> list[Array]:
-        """For each coded run, the candidates that equal it."""
-        near = (np.flatnonzero(self.points[:, 0] == run[0]) for run in z)
-        return [rows[(self.points[rows] == run).all(axis=1)] for rows, run in zip(near, z, strict=True)]
+    def find(self, z: Array) -> Array:
+        """For each fixed run a candidate that equals it, or −1: one with its index label, or else an unused one."""
+        found: list[int] = []
+        for number, run in enumerate(z):
+            near = np.flatnonzero(np.isclose(self.points[:, 0], run[0], 1e-12, 0))
+            equal = near[np.isclose(self.points[near], run, 1e-12, 0).all(axis=1)].tolist()
+            label = self._fixed.index[number] if self.named and len(self._fixed) else None
+            found.append(
+                min(
+                    equal,
+                    key=lambda i: (label is None or self.rows.index[i] != label, i in found),
+                    default=-1,
+                )
+            )
+        return np.array(found, np.int64)

@@ -13,7 +13,7 @@ from volsamp._base.types import Array, Seed
 from volsamp.design.candidates import Candidates
 from volsamp.design.coding import is_table
 from volsamp.design.problem import Problem
-from volsamp.design.relaxation import Certificate, relax
+from volsamp.design.relaxation import Certificate, capped, relax
 from volsamp.design.result import Design, table
 from volsamp.design.search import Search
 from volsamp.design.setting import Setting
@@ -63,9 +63,7 @@ def finished(problem: Problem, certificate: Certificate, z: Array, method: str, 
     coded = problem.coded(z) if isinstance(domain, Candidates) else setting.encode(points, "points")
     rows, indices = setting.model(coded), None
     if isinstance(domain, Candidates):
-        indices = np.array(
-            [*(found[0] if len(found) else -1 for found in domain.find(problem.fixed)), *z[:, 0]], np.int64
-        )
+        indices = np.r_[problem.fixed_rows, z[:, 0]]
     if len(problem.fixed):
         points = _after(setting, fixed, points)
     bound = certificate.efficiency(float(problem.criterion.scores(rows @ problem.transform)[0]), len(z))
@@ -145,7 +143,11 @@ def optimal_design(
     deadline = time.monotonic() + (
         np.inf if time_limit is None else checks.number(time_limit, "time_limit", 0)
     )
-    setting, n, generator = Setting(space, model, prior), checks.count(n, "n"), checks.generator(rng)
+    setting, n, generator = (
+        Setting(space, model, prior, fixed=fixed),
+        checks.count(n, "n"),
+        checks.generator(rng),
+    )
     if not isinstance(replicates, bool | np.bool_):
         raise TypeError(f"replicates must be True or False, not {replicates!r}")
     earlier = (
@@ -155,7 +157,7 @@ def optimal_design(
     )
     require_memory(8 * n * (setting.size + 1000), f"a design of {n} runs")
     # A model that no design can estimate is the first thing to report.
-    problem = Problem(setting, criterion, max(n - len(earlier), 0), earlier)
+    problem = Problem(setting, criterion, max(n - len(earlier), 0), earlier, spare=0 if replicates else 8 * n)
     require_runs(problem, n)
     if n == len(earlier):
         nothing = Certificate(
@@ -168,6 +170,8 @@ def optimal_design(
         3e9 + 3e5 * setting.size**2,
         deadline,
     )
+    if not replicates:
+        relaxed = capped(problem, relaxed, deadline)
     search = Search(problem, relaxed, bool(replicates), generator, executor)
 
     def result(method: str) -> Design:

@@ -1,5 +1,6 @@
 """Every kind of model, as a function from coded runs to the model matrix."""
 
+import re
 import warnings
 from typing import Any
 
@@ -30,12 +31,24 @@ def _parsed(text: str) -> Any:
 
 def formula_factors(text: str, names: list[Any]) -> set[str]:
     """The factors that a formula uses."""
-    used = set(map(str, _parsed(text).required_variables))
-    if unknown := sorted(used - set(map(str, names))):
+    known = set(map(str, names))
+    if unknown := sorted(set(map(str, _parsed(text).required_variables)) - known):
         if text.isidentifier():
             checks.option(text, "model, unless it is a formula of the factors,", NAMED)
         raise ValueError(f"the formula uses {unknown[0]!r}, but the factors are {names}")
-    return used
+    right = outside = text.rpartition("~")[2]
+    while (fewer := re.sub(r"\w\([^()]*\)|\{[^{}]*\}", "()", outside).replace("()", "#")) != outside:
+        outside = fewer
+    if (power := re.search(r"([^\W\d]\w*|`[^`]*`)\s*(?:\^|\*\*)\s*(\d+)", outside)) and "(" not in outside[
+        : power.start()
+    ].rpartition(")")[2]:
+        raise ValueError(
+            f"in a formula, {power[0]} is just {power[1]}: write I({power[1]}**{power[2]}) for the power"
+        )
+    # formulaic's own list leaves out the arguments of splines, and names that its functions have too.
+    return known & {
+        quoted or plain for quoted, plain in re.findall(r"`([^`]*)`|([^\W\d]\w*)\b(?!\s*\()", right)
+    }
 
 
 class _Formula(Frozen):
@@ -123,6 +136,16 @@ class Model(Frozen):
         if not 0 < len(terms) <= MOST_TERMS:
             raise ValueError(f"model must have between 1 and {MOST_TERMS} terms, not {len(terms)}")
         self.function, self.terms = function, tuple(terms)
+        if model is not None and not (isinstance(model, str) and model in NAMED):
+            some = reference[:: len(reference) // 20 + 1]
+            together, alone = function(some), function(some[:2])
+            if (
+                alone.shape[1] != together.shape[1]
+                or (np.abs(together[:2] - alone) > 1e-5 * np.abs(together).max(axis=0)).any()
+            ):
+                raise ValueError(
+                    "model must give each run the same row whatever runs come with it: fix its centres, knots and categories beforehand"
+                )
 
     def __len__(self) -> int:
         return len(self.terms)

@@ -48,10 +48,30 @@ def grid(axes: list[Array], size: int, rng: np.random.Generator) -> Array:
     ).T
 
 
-def feasible(region: Region, targets: Array, starts: Array | None = None, only: Array | None = None) -> Array:
-    """The distinct projections of some runs."""
-    z, reached = region.project(targets, starts, only)
-    return z[reached][distinct(z[reached])]
+def _nudged(region: Region, z: Array, rng: np.random.Generator) -> Array:
+    moved, reached = region.nudged(z, rng)
+    return moved[reached]
+
+
+def _boundary(
+    region: Region, products: Products | None, inside: Array, size: int, rng: np.random.Generator
+) -> list[Array]:
+    """Where a coarse grid's lines cross the boundary; vertices and faces; and midpoints of those."""
+    tied, axes = region.adjustable, levels(region.smooth, products)
+
+    def coarse(count: int) -> Array:
+        return np.array([rng.choice(axis, count) for axis in axes]).T
+
+    lines = coarse(min(4 * size, 8 * grid_size(axes) * len(tied)))
+    starts = inside[rng.integers(len(inside), size=size)]
+    # A far target projects onto a vertex, or onto a face where some of its coordinates are nil.
+    targets = np.where(np.isin(np.arange(len(axes)), list(region.tied)), starts, coarse(size))
+    targets[:, tied] += rng.standard_normal((size, len(tied))) * rng.choice([0.3, 1, 30, 1000], (size, 1))
+    moved, reached = region.smooth.project(targets, starts)
+    corners = np.where(reached[:, None], moved, starts)
+    middles, others = corners[rng.integers(size, size=(2, size // 2))]
+    middles[:, tied] = (middles[:, tied] + others[:, tied]) / 2
+    return [_nudged(region, region.snapped(z), rng) for z in (lines, corners, middles)]
 
 
 def first_pool(region: Region, products: Products | None, size: int, rng: np.random.Generator) -> Array:
@@ -60,27 +80,11 @@ def first_pool(region: Region, products: Products | None, size: int, rng: np.ran
     parts = [grid(levels(region, products), size, rng), inside]
     if 0 < len(free) <= 3:
         parts.append(grid(levels(region, products, [201, 21, 7][len(free) - 1]), size, rng))
-    if tied := [j for j in free if j in region.tied]:
-        # A far target projects onto a vertex, or onto a face where some of its coordinates are nil.
-        starts = inside[rng.integers(len(inside), size=size)]
-        targets = np.where(
-            np.isin(np.arange(len(region.coding)), list(region.tied)),
-            starts,
-            grid(levels(region, products), size, rng)[rng.integers(len(parts[0]), size=size)],
-        )
-        targets[:, tied] += rng.standard_normal((size, len(tied))) * rng.choice([0.3, 1, 30, 1000], (size, 1))
-        corners = feasible(region, targets, starts)
-        pairs = (
-            corners[rng.integers(len(corners), size=(2, size // 2))]
-            if len(corners)
-            else starts[None, :0].repeat(2, 0)
-        )
-        pairs[0][:, tied] = pairs[:, :, tied].mean(axis=0)
-        # Where the grid's lines cross the boundary.
-        lines = grid(levels(region, products), 4 * size, rng)
-        lines = lines[np.arange(max(len(lines), min(4 * size, len(lines) * len(tied)))) % len(lines)]
-        parts = [feasible(region, lines, only=rng.choice(tied, len(lines))), corners, pairs[0], *parts]
-    return feasible(region, np.vstack(parts))
+    z, reached = region.project(np.vstack(parts))
+    z = np.vstack(
+        [*(_boundary(region, products, inside, size, rng) if region.adjustable else ()), z[reached]]
+    )
+    return z[distinct(z)]
 
 
 def neighbours(
@@ -93,8 +97,5 @@ def neighbours(
     which = np.repeat(factors, [len(axes[j]) for j in factors])
     changed = np.repeat(z[:, None], len(which), axis=1)
     changed[:, np.arange(len(which)), which] = np.concatenate([axes[j] for j in factors])
-    tied = [j for j in region.coding.continuous if j in region.tied]
-    moved, reached = region.project(
-        changed.reshape(-1, z.shape[1]), only=rng.choice(tied or [0], len(z) * len(which))
-    )
+    moved, reached = region.nudged(changed.reshape(-1, z.shape[1]), rng)
     return moved.reshape(changed.shape), reached.reshape(changed.shape[:2])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from volsamp._base import matrices
-from volsamp._base.frozen import Frozen
+from volsamp._base.frozen import Frozen, lazy
 from volsamp._base.types import Array
 from volsamp.design import pool
 from volsamp.design.candidates import Candidates
@@ -28,6 +28,8 @@ def describe(aliases: dict[int, list[int]], terms: Sequence[str], most: int = 3)
 class Problem(Frozen):
     """The choice of `n` runs beside some `fixed` coded ones.
 
+    A grid of up to `most_entries` model entries is enumerated; a pool gets `spare` more runs.
+
     Attributes
     ----------
     points, features : arrays
@@ -39,13 +41,19 @@ class Problem(Frozen):
     """
 
     def __init__(
-        self, setting: Setting, name: str, n: float, fixed: Array | None = None, most_entries: float = 5e6
+        self,
+        setting: Setting,
+        name: str,
+        n: float,
+        fixed: Array | None = None,
+        most_entries: float = 5e6,
+        spare: int = 0,
     ) -> None:
         self.setting, self.name, self.n = setting, name, n
         self.fixed = np.empty((0, len(setting.coding))) if fixed is None else fixed
         self.region = setting.domain if isinstance(setting.domain, Region) else None
         self.unwhitened = setting.criterion(name).given(setting.model(self.fixed))
-        z, self.complete = self._candidates(most_entries)
+        z, self.complete = self._candidates(most_entries, spare)
         self.points, features = z if self.region else np.arange(len(z))[:, None], setting.features(z)
         root = matrices.gram_root(features) * np.sqrt(max(n, 1e-3) / len(features))
         root = matrices.gram_root(np.vstack([root, self.unwhitened.prior_root]))
@@ -61,7 +69,7 @@ class Problem(Frozen):
             features[start : start + 8192] = features[start : start + 8192] @ self.transform
         self.features, self.criterion = features, self.unwhitened.transformed(self.transform)
 
-    def _candidates(self, most_entries: float) -> tuple[Array, bool]:
+    def _candidates(self, most_entries: float, spare: int) -> tuple[Array, bool]:
         domain, size, rng = self.setting.domain, self.setting.size, np.random.default_rng(0)
         if isinstance(domain, Candidates):
             return domain.points, True
@@ -71,7 +79,7 @@ class Problem(Frozen):
             if (kept := domain.holds(z)).any():
                 return z[kept], True
         return pool.first_pool(
-            domain, self.setting.products, 600 + int(min(25 * size, max(5e5 / size, 5 * size))), rng
+            domain, self.setting.products, 600 + spare + int(min(25 * size, max(5e5 / size, 5 * size))), rng
         ), False
 
     def whiten(self, z: Array) -> Array:
@@ -82,12 +90,19 @@ class Problem(Frozen):
         domain = self.setting.domain
         return domain.points[z[:, 0]] if isinstance(domain, Candidates) else z
 
+    @lazy
+    def fixed_rows(self) -> Array:
+        domain = self.setting.domain
+        return domain.find(self.fixed) if isinstance(domain, Candidates) else np.zeros(0, np.int64)
+
     def is_new(self, z: Array) -> Array:
         """Whether each run differs from all the fixed ones."""
-        coded, new = self.coded(z), np.ones(len(z), bool)
+        if isinstance(self.setting.domain, Candidates):
+            return ~np.isin(z[:, 0], self.fixed_rows)
+        new = np.ones(len(z), bool)
         for run in self.fixed:
-            near = np.flatnonzero(np.abs(coded[:, 0] - run[0]) <= 1e-12 * abs(run[0]))
-            new[near[np.isclose(coded[near], run, 1e-12, 0).all(axis=1)]] = False
+            near = np.flatnonzero(np.abs(z[:, 0] - run[0]) <= 1e-12 * abs(run[0]))
+            new[near[np.isclose(z[near], run, 1e-12, 0).all(axis=1)]] = False
         return new
 
     def score(self, z: Array) -> float:

@@ -9,7 +9,7 @@ from volsamp._base.frozen import Frozen, lazy
 from volsamp._base.types import Array
 from volsamp.design import constraints as rules
 from volsamp.design.coding import Coding
-from volsamp.design.factors import Numeric
+from volsamp.design.factors import Categorical, Continuous, Discrete, Numeric
 from volsamp.measures import cubature
 
 # Projections aim this far inside, in coded units, so that rounding leaves them feasible.
@@ -35,6 +35,38 @@ class Region(Frozen):
     def tied(self) -> set[int]:
         """The factors that some constraint uses."""
         return set().union(*(constraint.uses for constraint in self.constraints))
+
+    @lazy
+    def adjustable(self) -> list[int]:
+        """The tied factors that can make up for a change in another."""
+        return [j for j in self.smooth.coding.continuous if j in self.tied]
+
+    @lazy
+    def smooth(self) -> "Region":
+        """With tied discrete factors made continuous, unless a user's function would then see them."""
+        coding = self.coding
+        loose = [j for j in self.tied if isinstance(coding.factors[j], Discrete)]
+        if not loose or any(isinstance(constraint, rules.Called) for constraint in self.constraints):
+            return self
+        factors: list[Any] = coding.factors
+        freed = [Continuous(f.low, f.high) if j in loose else f for j, f in enumerate(factors)]
+        return Region(
+            Coding(dict(zip(coding.names, freed, strict=True)), [coding.names[j] for j in coding.mixture]),
+            self.constraints,
+        )
+
+    def snapped(self, z: Array) -> Array:
+        """Runs of the smooth region, with each discrete factor at its nearest level."""
+        z = z.copy()
+        for j in self.adjustable:
+            if (grid := self.coding.factors[j]._grid) is not None:
+                z[:, j] = grid[np.searchsorted((grid[1:] + grid[:-1]) / 2, z[:, j])]
+        return z
+
+    def nudged(self, z: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Each run, made feasible if need be by one factor chosen at random, and where that worked."""
+        moved, reached = self.smooth.project(z, only=rng.choice(self.adjustable or [0], len(z)))
+        return (moved, reached) if self.smooth is self else (moved := self.snapped(moved), self.holds(moved))
 
     def _margins(self, z: Array) -> Array:
         return rules.margins(self.constraints, self.coding.columns(z), len(z))[0]
@@ -115,7 +147,19 @@ class Region(Frozen):
     def sample(
         self, size: int, rng: np.random.Generator, *, whole_range: bool = False, even: bool = False
     ) -> Array:
-        """Uniform runs: by rejection, from Sobol' points if `even`, or in a thin region by a walk."""
+        """Uniform runs. A level whose part of the region has no volume still gets its share of them."""
+        z = self._uniform(size, rng, whole_range, even)
+        for j in sorted(self.tied) if len(z) >= 64 else ():
+            factor = self.coding.factors[j]
+            if factor._grid is not None and (isinstance(factor, Categorical) or not whole_range):
+                for level in np.setdiff1d(factor._grid, z[:, j])[:20]:
+                    rows = rng.permutation(len(z))[: len(z) // len(factor._grid)]
+                    moved, reached = self.project(np.where(np.arange(z.shape[1]) == j, level, z[rows]))
+                    z[rows[reached]] = moved[reached]
+        return z
+
+    def _uniform(self, size: int, rng: np.random.Generator, whole_range: bool, even: bool) -> Array:
+        """By rejection, from Sobol' points if `even`, or in a thin region by a walk."""
         dim, found, tried = len(self.coding), np.empty((0, len(self.coding))), 0
         while len(found) < size and (len(found) * 200 > tried or tried < 4096):
             count = int(
@@ -145,7 +189,7 @@ class Region(Frozen):
             return (np.clip(-self._margins(runs), 0, scales) / scales).sum(axis=1)
 
         for _ in range(5):
-            projected, reached = self.project(z)
+            projected, reached = self.nudged(self.snapped(self.smooth.project(z)[0]), rng)
             if reached.any():
                 return projected[reached]
             for step in range(40):
@@ -167,6 +211,8 @@ class Region(Frozen):
             if step % 2 and not free.all():
                 redrawn = (rng.random(z.shape) < 2 / z.shape[1]) & ~free
                 moved = np.where(redrawn, self.coding.from_unit(rng.random(z.shape)), z)
+                if self.smooth is not self and not whole_range:
+                    moved = self.nudged(moved, rng)[0]
             inside = (np.abs(moved[:, free]) <= 1).all(axis=1)
             inside[inside] = self.holds(moved[inside])
             z[inside] = moved[inside]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from volsamp import _core
+from volsamp._base.matrices import gram_root
 from volsamp._base.progress import tracked
 from volsamp._base.types import TINY, Array
 from volsamp.design import pool
@@ -202,6 +203,39 @@ def relax(problem: Problem, tolerance: float, budget: float, deadline: float = n
     return Relaxed(
         found.points, found.features, found.support, found.weights, found.slopes, found.gradient, best
     )
+
+
+def capped(problem: Problem, relaxed: Relaxed, deadline: float) -> Relaxed:
+    """The relaxation in which no run weighs more than one, by Frank and Wolfe's method.
+
+    Its certificate holds for designs without replicates, if the candidates are complete.
+    """
+    n, criterion, allowed = int(problem.n), problem.criterion, problem.is_new(relaxed.points)
+    if n * relaxed.weights.max() < 1 or allowed.sum() <= n:
+        return relaxed
+    features, best, steps = relaxed.features, relaxed.certificate, 0.5 ** np.arange(10)[:, None, None]
+    weights = allowed / allowed.sum()
+    root = gram_root(features[allowed]) * np.sqrt(n / allowed.sum())
+    if not np.isfinite(criterion.scores(root)[0]):
+        return relaxed
+    for _ in range(int(np.clip(3e9 / features.size / (features.shape[1] + 30), 10, 150))):
+        score, gradient = criterion.scores(root)
+        slopes = np.einsum("ij,ij->i", features @ gradient, features) * allowed + TINY
+        top = np.argpartition(-slopes, n)[:n]
+        base = float(np.sum((criterion.prior_root @ gradient) * criterion.prior_root))
+        certificate = Certificate(float(score), criterion.degree, base, float(slopes[top].mean()))
+        if problem.complete and certificate.ceiling(n) < best.ceiling(n):
+            best = certificate
+        if certificate.efficiency(float(score), n) > 1 - 1e-5 or time.monotonic() > deadline:
+            break
+        trials = np.concatenate(
+            [root * np.sqrt(1 - steps), gram_root(features[top]) * np.sqrt(steps)], axis=1
+        )
+        choice = int(criterion.scores(trials)[0].argmax())
+        root, weights = gram_root(trials[choice]), weights * (1 - steps[choice, 0, 0])
+        weights[top] += steps[choice, 0, 0] / n
+    support = np.flatnonzero(weights > 0.01 / n)
+    return Relaxed(relaxed.points, features, support, weights[support], slopes, gradient, best)
 
 
 def apportion(weights: Array, n: int) -> Array:

@@ -164,7 +164,7 @@ class Listed(Route):
     ) -> "Listed":
         """The relaxation's support, and varied runs toward which its slope is high."""
         size, n, slopes = problem.setting.size, int(problem.n), relaxed.slopes
-        most = max(min(150 + 16 * size, int(3e6 / n)), 2 * size, 0 if replicates else 3 * n)
+        most = max(min(150 + 16 * size, int(3e6 / n)), 2 * size, 0 if replicates else n + min(2 * n, 500))
         weights = np.zeros(len(slopes))
         weights[relaxed.support] = relaxed.weights
         eligible = np.arange(len(slopes)) if replicates else np.flatnonzero(problem.is_new(relaxed.points))
@@ -200,7 +200,11 @@ class Listed(Route):
     def rounded(self, rng: np.random.Generator) -> Array:
         """The weights rounded to whole runs, where there are enough runs for that."""
         heavy = np.flatnonzero(self.weights > 0.3 / len(self.weights))
-        if not self.replicates or self.n < 2 * len(heavy):
+        if not self.replicates:
+            heaviest = np.argsort(-self.weights, kind="stable")[: self.n]
+            sound = self.n > 2 * self.rows.shape[1] and np.isfinite(self.problem.score(self.runs[heaviest]))
+            return self.codes[heaviest] if sound else self.fresh(rng)
+        if self.n < 2 * len(heavy):
             return self.fresh(rng)
         return self.codes[heavy.repeat(apportion(self.weights[heavy], self.n))]
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from volsamp import _core
+from volsamp._base.limits import require_memory
 from volsamp._base.progress import Progress
 from volsamp._base.types import Array
 from volsamp.design import pool
@@ -23,6 +24,8 @@ from volsamp.design.routes import Coordinates, Listed, Route
 _MOST_EFFORT = 1.1e11
 _GENERATION = 2.5e9
 _STEP_OVERHEAD = 2e4
+# With more runs, a pass over every candidate takes seconds, and gains next to nothing.
+_MOST_EXCHANGED = 1000
 # Without replicates, the polish keeps runs this far apart, in coded units.
 _APART = 0.02
 
@@ -63,6 +66,11 @@ class Search:
                 f"only {len(self.listed.runs)} different runs are left to choose {self.n} from: "
                 "allow replicates, or ask for fewer"
             )
+        require_memory(
+            6 * self.n * self.listed.moves,
+            f"a search for {self.n} runs",
+            "allow replicates, or ask for fewer",
+        )
         self.routes: list[Route] = [self.listed]
         if (
             Coordinates.suit(problem, replicates)
@@ -84,7 +92,8 @@ class Search:
         teams = [[Walker() for _ in range(width)] for _ in self.routes]
         records, spent = np.full(len(teams), -np.inf), np.zeros(len(teams))
         budget = max(
-            min(_MOST_EFFORT, 15 * flops * (self.n * self.problem.setting.size) ** 1.5), 16 * self.n * flops
+            min(_MOST_EFFORT, 15 * flops * (self.n * self.problem.setting.size) ** 1.5),
+            min(16 * self.n * flops, 3 * _MOST_EFFORT),
         )
         progress, generation = Progress("searching", deadline - started if limited else budget), 0
         try:
@@ -110,7 +119,10 @@ class Search:
         return (
             settled
             or self.effort > budget
-            or (self.score > self.target - 1e-4 * self.degree and self.effort > 1e9)
+            or (
+                self.score > self.target - 1e-4 * self.degree
+                and self.effort + 100 * self.routes[0].flops > 1e9
+            )
         )
 
     def _start(self, route: Route, walker: Walker) -> Array:
@@ -189,7 +201,7 @@ class Search:
         allowed = self.effort + _GENERATION
         for _ in range(12 if exchange else 0):
             self._offer(design, score)
-            if time.monotonic() > self.deadline or self.effort > allowed:
+            if time.monotonic() > self.deadline or self.effort > allowed or self.n > _MOST_EXCHANGED:
                 break
             found, gained = self._exchange(design)
             if gained < score + 1e-7 * self.degree:

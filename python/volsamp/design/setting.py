@@ -22,7 +22,7 @@ from volsamp.design.space import Space
 class Setting(Frozen):
     """Checks the arguments that all design functions share. `name` is the one that gave the space."""
 
-    def __init__(self, space: Any, model: Any, prior: Any, name: str = "space") -> None:
+    def __init__(self, space: Any, model: Any, prior: Any, name: str = "space", fixed: Any = None) -> None:
         self.domain: Region | Candidates
         coded = isinstance(model, str) or isinstance(space, Space)
         if isinstance(space, Space):
@@ -35,7 +35,7 @@ class Setting(Frozen):
             space = as_table(space, name) if is_table(space) else checks.points(space, name)
             names = list(space.columns) if is_table(space) else [f"x{j + 1}" for j in range(space.shape[1])]
             used = formula_factors(model, names) if is_formula(model) else None
-            self.domain = Candidates(space, name, used, coded, limit_powers=name == "space")
+            self.domain = Candidates(space, name, used, coded, name == "space", fixed)
             reference = self.domain.points
         self.coding, self._given = self.domain.coding, model
         self.model = Model(model, self.coding, reference, coded)
@@ -91,14 +91,20 @@ class Setting(Frozen):
                 moments = self.products.moments() / scales / scales[:, None]
             if np.isfinite(moments).all() and (values := np.linalg.eigvalsh(moments))[0] > 1e-9 * values[-1]:
                 return np.linalg.cholesky(moments).T * scales
-        z, weights = _cubature(self.domain, int(np.clip(2e9 / self.size**2, 8 * self.size, 2**15)))
-        return matrices.gram_root(self.features(z) * np.sqrt(weights / weights.sum())[:, None])
+        size = int(np.clip(2e9 / self.size**2, 8 * self.size, 2**15))
+        z, weights = _cubature(self.domain, size)
+        try:
+            rows = self.features(z) * np.sqrt(weights / weights.sum())[:, None]
+        except (ValueError, LookupError):  # The model is not defined between a discrete factor's levels.
+            z = self.domain.sample(size, np.random.default_rng(0), even=True)
+            rows = self.features(z) / np.sqrt(len(z))
+        return matrices.gram_root(rows)
 
 
 def _reference(region: Region, on_box: bool) -> Array:
     """Runs from which a model learns its shape. A user's function sees only feasible ones."""
     if not on_box:
-        return region.sample(3, np.random.default_rng(0))
+        return region.sample(6, np.random.default_rng(0))
     levels = max(len(f._grid) if f._grid is not None else 0 for f in region.coding.factors)
     return region.coding.from_unit(
         np.linspace(0, 1, 2 * levels + 101)[:, None].repeat(len(region.coding), axis=1)

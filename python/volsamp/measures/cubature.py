@@ -116,7 +116,7 @@ def converge(
     parts = [measure._from_unit(sobol(measure.dim, size, np.random.default_rng(part))) for part in range(4)]
     results = [apply(nodes, np.full(size, measure.mass / size)) for nodes in parts]
     mean = np.mean(results, axis=0)
-    error = 2 * max(distance(mean, result) for result in results)
+    error = 1.2 * max(distance(mean, result) for result in results)
     if best is not None and best[2] <= error:
         return best
     return mean, (np.vstack(parts), np.full(4 * size, measure.mass / (4 * size))), error

@@ -1,5 +1,6 @@
 """The measures that users name."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -131,6 +132,10 @@ class Gamma(Measure):
         return f"Gamma({brief(self.shape)}, {brief(self.scale)})"
 
 
+def _on_columns(pdf: Function, x: Array) -> Any:
+    return pdf(x.T)
+
+
 class Density(Measure):
     """The probability proportional to a density on an interval, whose ends may be infinite.
 
@@ -147,6 +152,8 @@ class Density(Measure):
         if len(ends) != 2 or not ends[0] < ends[1]:
             raise ValueError(f"low and high must be two increasing numbers, not {low} and {high}")
         unit = float(2 ** np.floor(np.log2(ends[1] / 2 - ends[0] / 2))) if np.isfinite(ends).all() else 1.0
+        if type(pdf).__name__ == "gaussian_kde":
+            pdf = functools.partial(_on_columns, pdf)
         self._line = DensityLine(checks.function(pdf, "pdf"), float(ends[0]), float(ends[1]), unit)
         _ = self._line.distribution  # A faulty pdf fails here, not at first use.
         self._set_axes(Axes((self._line,), np.zeros(1), np.array([unit])))

@@ -120,6 +120,29 @@ class _Distribution(Measure):
         return self._name
 
 
+class _Variable(Measure):
+    """A continuous random variable of SciPy's newer kind, such as `scipy.stats.Normal(mu=1, sigma=2)`."""
+
+    def __init__(self, variable: Any) -> None:
+        self.variable, self.support, self.ppf, self.logpdf = (
+            variable,
+            variable.support,
+            variable.icdf,
+            variable.logpdf,
+        )
+        if not np.isfinite(variable.logpdf(variable.median())):
+            raise ValueError(
+                f"{variable} has no density: give a frozen distribution, such as scipy.stats.binom(10, 0.5)"
+            )
+        self._set_axes(Axes((ScipyLine(self, str(variable)),), np.zeros(1), np.ones(1)))
+
+    def rvs(self, size: int, random_state: np.random.Generator) -> Array:
+        return np.asarray(self.variable.sample(size, rng=random_state))
+
+    def __repr__(self) -> str:
+        return str(self.variable)
+
+
 def as_measure(measure: Any, name: str = "measure") -> Measure:
     """The measure behind an argument."""
     if isinstance(measure, Measure):
@@ -130,6 +153,8 @@ def as_measure(measure: Any, name: str = "measure") -> Measure:
         return Normal(measure.mean, cov=measure.cov)
     if hasattr(measure, "ppf") and getattr(measure, "numargs", None) == 0:
         return _Distribution(measure())
+    if hasattr(measure, "icdf") and hasattr(measure, "logpdf") and not np.ndim(measure.median()):
+        return _Variable(measure)
     raise TypeError(
         f"{name} must be a volsamp measure such as Uniform(0, 1), or a frozen scipy.stats "
         f"distribution such as norm(0, 1), not {type(measure).__name__}"

@@ -32,7 +32,7 @@ class Basis:
         _, values, vectors = np.linalg.svd(pilot / self.scales)
         # In these coordinates the Gram matrix is well conditioned.
         self._whiten = vectors.T / np.maximum(values, 1e-9 * values[0] + 1e-100) / self.scales[:, None]
-        budget = int(np.clip(4e9 / self.size**2, 16 * self.size, most_nodes))
+        budget = int(np.clip(4e9 / self.size**2, 256 * self.size, most_nodes))
         gram, self.rule, self.error = converge(measure, self._gram, _relative_distance, budget, 1e-11)
         values, vectors = np.linalg.eigh(gram)
         root = (vectors * np.sqrt(np.maximum(values, 0))).T @ np.linalg.inv(
@@ -104,7 +104,7 @@ def method_of(basis: Basis) -> str:
     """Whether draws that rest on this Gram matrix are exact."""
     if basis.error > 0.5:
         raise ValueError(
-            "the Gram matrix of basis does not converge under this measure: "
-            "check that each function is square-integrable, or use fewer"
+            "the functions' Gram matrix does not converge under this measure: use fewer or smoother "
+            "ones, and check that each is square-integrable"
         )
     return "exact" if basis.error < _EXACT else "approximate"

@@ -93,4 +93,4 @@ def _by_nystrom(kernel: Kernel, measure: Measure, n: int) -> tuple[ProjectionPro
             "ask for fewer points"
         )
     basis = functools.partial(_extension, kernel, nodes, vectors[:, :n] * roots[:, None] / values[:n])
-    return ProjectionDPP(basis, measure, _most_nodes=16 * size), values[:n], exact
+    return ProjectionDPP(basis, measure, _most_nodes=max(16 * size, 256 * n)), values[:n], exact

@@ -8,7 +8,7 @@ from volsamp._base.blas import one_blas_thread
 from volsamp._base.types import Array
 from volsamp.kernels import Gaussian, ProductMatern
 from volsamp.kernels.stationary import Scaled
-from volsamp.quadrature.surrogate import factorise
+from volsamp.quadrature.surrogate import Surrogate, factorise
 
 FAMILIES: list[Scaled] = [
     ProductMatern(0.5),
@@ -109,8 +109,19 @@ def fit_kernel(nodes: Array, values: Array, noisy: bool) -> Fit:
             for nugget in nuggets
         ]
         fits.append(search.improve(min((search.score(family, start) for start in starts), key=_cost), 25))
-    if len(nodes) <= few:
-        return min(fits, key=_cost)
+    best = min(fits, key=_cost) if len(nodes) <= few else _on_more(fits, nodes, values, noisy)
+    if noisy:
+        return best
+    # Likelihood weighs crowded nodes too heavily where their gaps span decades; splines do not.
+    splines = [Fit(family, np.r_[np.full(dim, np.log(10)), _LOG_NUGGETS[0]]) for family in FAMILIES[:2]]
+    misses = [
+        np.mean(Surrogate(f.kernel, nodes[:_FINAL_NODES], values[:_FINAL_NODES, None]).left_out ** 2)
+        for f in (best, *splines)
+    ]
+    return [best, *splines][np.argmin(np.multiply(misses, [1, 4, 4]))]
+
+
+def _on_more(fits: list[Fit], nodes: Array, values: Array, noisy: bool) -> Fit:
     final = _Likelihood(nodes[:_FINAL_NODES], values[:_FINAL_NODES], noisy)
     ranked = sorted((final.score(fit.family, fit.parameters) for fit in fits), key=_cost)
     return min((final.improve(fit, 10) for fit in ranked[:2] if fit.cost < ranked[0].cost + 0.5), key=_cost)

@@ -14,6 +14,16 @@ from volsamp.quadrature.result import binary_scale, centre_and_spread
 from volsamp.quadrature.surrogate import Surrogate, merge_repeats
 
 
+def _representative(points: Array) -> Array:
+    """An order whose first rows, which the fit looks at, show both the whole range and the finest gaps."""
+    shuffled = np.lexsort(points.T)[np.random.default_rng(0).permutation(len(points))]
+    nearest = shuffled[
+        np.argsort(np.sum((points[shuffled] - points[shuffled[0]]) ** 2, axis=1), kind="stable")
+    ]
+    mixed = np.column_stack([shuffled, nearest]).ravel()
+    return mixed[np.sort(np.unique(mixed, return_index=True)[1])]
+
+
 class Interpolant(Frozen):
     """A constant plus a combination of kernel functions, through given values.
 
@@ -41,8 +51,7 @@ class Interpolant(Frozen):
             self._surrogates = [Surrogate(as_kernel(kernel, points), points, columns)]
         else:
             centre, spread = centre_and_spread(points)
-            # The fit looks at the first rows, so they must not be one corner of a sorted table.
-            order = np.lexsort(points.T)[np.random.default_rng(0).permutation(len(points))]
+            order = _representative((points - centre) / spread)
             fits = [
                 fit_kernel((points[order] - centre) / spread, column[order], noisy=False).kernel
                 for column in columns.T

@@ -1,5 +1,7 @@
 """Rules for a kernel that the user gives."""
 
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from volsamp._base.types import Array, Function
 from volsamp.kernels.base import as_kernel, unwrapped
 from volsamp.measures import Measure, as_measure
 from volsamp.processes import MercerDPP, VolumeSampling
+from volsamp.processes.base import Process
+from volsamp.processes.finite.items import Items
 from volsamp.quadrature.placement import Placement
 from volsamp.quadrature.rule import Estimate, QuadratureRule
 from volsamp.quadrature.surrogate import Surrogate, merge_repeats
@@ -44,7 +48,9 @@ class Weighting(Frozen):
         return mass * worst_case_error(gram, self.mean(rule.nodes), rule.weights / mass, self.mean)
 
     def estimate(self, rule: QuadratureRule, values: Array) -> Estimate:
-        value, error = Surrogate(self.kernel, *merge_repeats(rule.nodes, values)).integral(self.mean)
+        value, error = Surrogate(self.kernel, *merge_repeats(rule.nodes, values)).integral(
+            self.mean, np.isinf(self.measure.bounds).any()
+        )
         mass = self.measure.mass
         return Estimate(value * mass, error * mass, len(values) - 1, unwrapped(self.kernel))
 
@@ -58,13 +64,29 @@ class KnownKernel(Frozen):
 
     def __init__(self, weighting: Weighting, n: int, method: str) -> None:
         self.weighting, self.n, self.method = weighting, n, method
-        process = {"volume": VolumeSampling, "mercer-dpp": MercerDPP}.get(method)
-        self.process = process(weighting.kernel, weighting.measure, n) if process else None
+        self.process = (
+            None if method == "kernel" else self._process(VolumeSampling if method == "volume" else MercerDPP)
+        )
+
+    def _process(self, kind: Callable[[Any, Measure, int], Process]) -> Process:
+        """Where the kernel's numerical rank is below `n`, a process of fewer points."""
+        kernel, measure = self.weighting.kernel, self.weighting.measure
+        with contextlib.suppress(ValueError):
+            if (process := kind(kernel, measure, self.n)).method == "exact":
+                return process
+        rank = len(
+            Items(measure.sample(4 * self.n + 200, rng=0), kernel).random_pivots(self.n + self.n // 4, 0)[0]
+        )
+        return kind(
+            kernel, measure, self.n if rank >= self.n + self.n // 4 else max(1, min(self.n, rank * 2 // 3))
+        )
 
     def __call__(self, rng: np.random.Generator) -> QuadratureRule:
         if self.process is None:
             return self.weighting.extend(np.empty((0, self.weighting.measure.dim)), self.n, rng)
-        return self.weighting.rule(self.process.sample(rng=rng), self.method)
+        drawn = self.process.sample(rng=rng)
+        rest = self.weighting.measure.sample(self.n - len(drawn), rng=rng)
+        return self.weighting.rule(np.vstack([drawn, rest]), self.method)
 
 
 def kernel_rule(nodes: Any, kernel: Any, measure: Any, g: Function | None = None) -> QuadratureRule:

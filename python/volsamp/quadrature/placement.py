@@ -15,9 +15,10 @@ from volsamp.measures.general import AtomLine
 from volsamp.measures.line import Line
 from volsamp.processes.finite.items import Items
 from volsamp.processes.importance import Importance
+from volsamp.quadrature.sequence import keys
 from volsamp.quadrature.surrogate import factorise
 from volsamp.quadrature.weights import squared_error
-from volsamp.rkhs.mean import Atoms, Mean, Separable
+from volsamp.rkhs.elements import Atoms, Mean, Separable
 
 # What all the descents of one rule may cost, in flops; then the most steps in one descent.
 _BUDGET = 4e10
@@ -81,7 +82,7 @@ class Placement(Frozen):
         """Greedy picks from a pool, or a randomly pivoted draw; the rest fills a low rank up."""
         size = len(fixed) + count
         pool = self._pool(max(2 * size, min(8 * size + 500, int(2e9 / size**2))), rng)
-        pool = pool[~np.isin(_keys(pool), _keys(fixed))]
+        pool = pool[~np.isin(keys(pool), keys(fixed))]
         if len(pool) < count:
             raise ValueError(
                 f"the measure has only {len(pool) + len(fixed)} distinct points within reach, "
@@ -159,8 +160,3 @@ class Placement(Frozen):
         return float(found.fun), self.measure._from_standard(
             np.where(reach[..., 0] < reach[..., 1], found.x.reshape(z.shape) * units, z)
         )
-
-
-def _keys(points: Array) -> Array:
-    """One comparable value for each row."""
-    return np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}").ravel()

@@ -1,7 +1,7 @@
 """The estimate of an integral."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,8 @@ class Integral(Result):
     degrees_of_freedom : float
         Of the Student law behind `interval`.
     kernel : Kernel, tuple of kernels or None
-        The kernel that set the weights; one for each output if they were fitted separately.
+        The kernel that set the weights; one for each output if they were fitted separately. None
+        if it was fitted to the quantiles of a long-tailed law, or if none was needed.
     """
 
     value: Any
@@ -37,7 +38,8 @@ class Integral(Result):
     nodes: Array
     values: Array
     degrees_of_freedom: float = np.inf
-    kernel: Any = field(default=None)
+    kernel: Any = None
+    _unseen: Any = 0.0
 
     def interval(self, level: float = 0.95) -> tuple[Any, Any]:
         """The lower and upper end of a confidence interval."""
@@ -95,7 +97,9 @@ def average(parts: Sequence[Integral], unbiased: bool) -> Integral:
     if parts[0].std_error is not None and not unbiased:
         # Repeats share their bias, which the spread cannot see.
         error = np.maximum(error, np.mean([part.std_error for part in parts], axis=0))
-    error = np.maximum(error, np.abs(np.spacing(value)))
+    error = np.maximum(
+        error, np.abs(np.spacing(value)) + np.min([part._unseen for part in parts], axis=0) / repeats
+    )
     freedom = repeats - 1 if unbiased else max(repeats - 1, parts[0].degrees_of_freedom)
     nodes, values = np.vstack([p.nodes for p in parts]), np.concatenate([p.values for p in parts])
     return Integral(plain(value), plain(error), parts[0].method, nodes, values, freedom, parts[0].kernel)

@@ -20,6 +20,8 @@ class Estimate:
     std_error: Array | None = None
     degrees_of_freedom: float = np.inf
     kernel: Any = None
+    # Whether every atom of the measure was evaluated.
+    complete: bool = False
 
 
 class Estimator(Protocol):
@@ -71,12 +73,25 @@ class QuadratureRule(Result):
         scale = binary_scale(columns)
         found = self._estimator(self, columns / scale)
         error = found.std_error if found.degrees_of_freedom >= 2 else None
+        # Nothing but zeros may be an event that no node hit, with a probability of up to about 3/n.
+        unseen = ~columns.any(axis=0) * (0 if found.complete else 1.5 * np.abs(self.weights).mean())
         with np.errstate(over="ignore"):
             if error is not None:
                 rounding = 4 * EPS * np.abs(self.weights) @ np.abs(columns / scale)
-                error = plain((np.maximum(error, rounding) * scale).reshape(values.shape[1:]))
+                error = plain(
+                    np.maximum(np.maximum(error, rounding) * scale, unseen).reshape(values.shape[1:])
+                )
             value = plain((found.value * scale).reshape(values.shape[1:]))
-        return Integral(value, error, self.method, self.nodes, values, found.degrees_of_freedom, found.kernel)
+        return Integral(
+            value,
+            error,
+            self.method,
+            self.nodes,
+            values,
+            found.degrees_of_freedom,
+            found.kernel,
+            unseen.reshape(values.shape[1:]),
+        )
 
     def extend(self, n: int, rng: Seed = None) -> "QuadratureRule":
         """A rule with `n` more nodes. Its first nodes are these, so their values still count."""

@@ -1,14 +1,15 @@
 """Kernel interpolation around an unknown constant, with errors scaled to the data."""
 
+from typing import Any
+
 import numpy as np
 
 from volsamp import _core
 from volsamp._base.frozen import Frozen, lazy, native
 from volsamp._base.limits import require_memory
 from volsamp._base.types import EPS, Array
-from volsamp.kernels import Kernel
 from volsamp.quadrature.result import root_sum_of_squares
-from volsamp.rkhs.mean import Mean
+from volsamp.rkhs.elements import Mean
 
 
 def factorise(gram: Array, nugget: float = 0.0) -> tuple[_core.Cholesky, float]:
@@ -46,7 +47,7 @@ class Surrogate(Frozen):
         The process's standard deviation over the kernel's, by restricted maximum likelihood.
     """
 
-    def __init__(self, kernel: Kernel, nodes: Array, values: Array, nugget: float = 0.0) -> None:
+    def __init__(self, kernel: Any, nodes: Array, values: Array, nugget: float = 0.0) -> None:
         require_memory(3 * len(nodes) ** 2, f"a kernel fit on {len(nodes)} nodes", "use fewer")
         self.kernel, self.nodes, self._asked_nugget = kernel, np.ascontiguousarray(nodes), nugget
         self._centre = centre = np.median(values, axis=0)
@@ -82,21 +83,31 @@ class Surrogate(Frozen):
         shortfall = 1 - self.kernel._sums(points, self.nodes, self._of_ones)
         return np.sqrt(np.maximum(whole - explained, 0) + shortfall**2 / self._precision + EPS * whole)
 
-    def integral(self, mean: Mean) -> tuple[Array, Array]:
+    def doubt(self, mean: Mean) -> Array:
+        """The part of the integrals' errors that comes from the mean element."""
+        sizes = np.sqrt(np.mean((self._centre + self._centred) ** 2, axis=0))
+        return np.hypot(mean.doubt(self.nodes, self.coefficients, self.constants), mean.slack * sizes)
+
+    def integral(self, mean: Mean, has_tails: bool = False) -> tuple[Array, Array]:
         """The surrogate's integrals, and their standard errors.
 
         The posterior deviation is only as honest as the kernel is right, so it is held close to
         the jackknife error, which sums each node's weight times its leave-one-out residual.
+        That cannot see past the last node, so it holds more loosely under a measure with tails.
         """
         at_nodes = mean(self.nodes)
         weights = self._solve(at_nodes[None])[0]
         shortfall = mean.total - weights.sum()
-        variance = mean.squared_norm - weights @ at_nodes + shortfall**2 / self._precision
+        variance = (
+            1e100
+            if mean.is_costly
+            else mean.squared_norm - weights @ at_nodes + shortfall**2 / self._precision
+        )
         weights += shortfall / self._precision * self._of_ones
         value = self._centre * mean.total + weights @ self._centred
         if len(weights) < 2:
             return value, np.zeros_like(value)
         deviation = self.amplitudes * np.sqrt(max(variance, 0) + mean.tolerance)
         jackknife = root_sum_of_squares(weights[:, None] * self.left_out)
-        error = np.clip(deviation, jackknife, (1.3 + 20 / len(weights)) * jackknife)
-        return value, np.hypot(error, mean.doubt(self.nodes, self.coefficients, self.constants))
+        error = np.clip(deviation, jackknife, (1.3 + 20 / len(weights) + 2 * has_tails) * jackknife)
+        return value, np.hypot(error, self.doubt(mean))

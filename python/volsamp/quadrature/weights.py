@@ -6,7 +6,7 @@ from volsamp._base.limits import require_memory
 from volsamp._base.types import EPS, Array
 from volsamp.kernels import Kernel
 from volsamp.quadrature.surrogate import factorise
-from volsamp.rkhs.mean import Mean
+from volsamp.rkhs.elements import Mean
 
 
 def squared_error(gram: Array, at_nodes: Array, weights: Array, mean: Mean) -> tuple[float, float]:

@@ -1,188 +1,20 @@
-"""Mean elements `μ_g = ∫ g(y) κ(·, y) dμ(y)`, in closed form or by cubature."""
+"""Finds the mean element of a kernel and a measure: in closed form, or by cubature."""
 
-import math
-from abc import ABC, abstractmethod
+import functools
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from volsamp._base import checks
 from volsamp._base.types import TINY, Array, Function
-from volsamp.kernels import Gaussian, Kernel, ProductMatern, Sobolev
+from volsamp.kernels import Gaussian, Kernel, Sobolev
 from volsamp.kernels.stationary import Scaled
-from volsamp.measures import Measure, cubature, panels
+from volsamp.measures import Measure, cubature
 from volsamp.measures.classical import NORMAL, UNIFORM
 from volsamp.measures.general import AtomLine
 from volsamp.measures.line import Line
-from volsamp.rkhs.operator import Operator, is_resolvable
-
-
-class Mean(ABC):
-    """A mean element, and how far it may be from the true one.
-
-    Attributes
-    ----------
-    squared_norm : float
-    total : float
-        `∫ g dμ`.
-    tolerance : float
-        A bound on the error of each value and of `squared_norm`, beyond rounding, for unit mass.
-    distance : float
-        If this is the exact mean element of a nearby measure, an estimate of its distance from
-        the true one in the kernel's norm.
-    """
-
-    squared_norm: float
-    total = 1.0
-    tolerance = 0.0
-    distance = 0.0
-
-    @abstractmethod
-    def with_gradient(self, x: Array) -> tuple[Array, Array]:
-        """Values `(n,)` and gradients `(n, d)`."""
-
-    def __call__(self, x: Array) -> Array:
-        return self.with_gradient(x)[0]
-
-    def doubt(self, x: Array, coefficients: Array, constants: Array) -> Array:
-        """The cubature error in the integrals of `constants + κ(·, x) @ coefficients`."""
-        return np.zeros_like(constants)
-
-
-class Constant(Mean):
-    """A periodic kernel over whole periods."""
-
-    squared_norm = 1.0
-
-    def with_gradient(self, x: Array) -> tuple[Array, Array]:
-        return np.ones(len(x)), np.zeros(x.shape)
-
-
-class GaussianOnNormal(Mean):
-    """For `N(mean, root rootᵀ)`."""
-
-    def __init__(self, lengths: Array, mean: Array, root: Array) -> None:
-        vectors, values, _ = np.linalg.svd(root / lengths[:, None])
-        self.mean, self.whiten = mean, vectors / lengths[:, None] / np.hypot(1, values)
-        self.height = float(np.prod(1 / np.hypot(1, values)))
-        self.squared_norm = float(np.prod(1 / np.hypot(1, np.sqrt(2) * values)))
-
-    def with_gradient(self, x: Array) -> tuple[Array, Array]:
-        z = np.clip((x - self.mean) @ self.whiten, -40, 40)
-        values = self.height * np.exp(-np.sum(z * z, axis=1) / 2)
-        return values, -values[:, None] * (z @ self.whiten.T)
-
-
-class OnInterval(Mean):
-    """A kernel `k(rate · |x − y|)` under the uniform law on `[−1, 1]`."""
-
-    def __init__(self, kernel: Any) -> None:
-        self.polynomial = kernel._polynomial() if isinstance(kernel, ProductMatern) else None
-        self.rate = (np.sqrt(2 * kernel.nu) if self.polynomial else np.sqrt(0.5)) / kernel.lengthscale
-        self.kernel, width = kernel, np.array(2 * self.rate)
-        self.squared_norm = float(2 * (self._moment(0, width) - self._moment(1, width) / width) / width)
-
-    def _moment(self, power: int, end: Array) -> Array:
-        """`∫ t^power k(t) dt` from 0 to `end`."""
-        from scipy.special import erf, gammainc
-
-        if self.polynomial is None:
-            return -np.expm1(-(np.minimum(end, 40) ** 2)) / 2 if power else np.sqrt(np.pi) / 2 * erf(end)
-        terms = enumerate(self.polynomial)
-        return np.sum(
-            [c * math.factorial(k + power) * gammainc(k + power + 1, end) for k, c in terms], axis=0
-        )
-
-    def with_gradient(self, x: Array) -> tuple[Array, Array]:
-        reaches = self.rate * np.hstack([1 + x, 1 - x])
-        values = (np.sign(reaches) * self._moment(0, np.abs(reaches))).sum(axis=1) / (2 * self.rate)
-        at_ends = self.kernel._gram(np.array([[-1.0], [1.0]]), x)
-        return values, (at_ends[0] - at_ends[1])[:, None] / 2
-
-
-class Atoms(Mean):
-    """For a weighted sum of points, which may stand for a measure as `coarse` does, but better."""
-
-    def __init__(
-        self, kernel: Kernel, nodes: Array, weights: Array, coarse: cubature.Rule | None = None
-    ) -> None:
-        self.kernel, self.nodes, self.weights, self.coarse = kernel, nodes, weights, coarse
-        self.squared_norm, self.total = float(weights @ self(nodes)), float(weights.sum())
-        if coarse is not None:
-            crossed = coarse[1] @ (kernel._sums(coarse[0], *coarse) - 2 * self(coarse[0]))
-            self.distance = float(np.sqrt(abs(self.squared_norm + crossed)))
-
-    def __call__(self, x: Array) -> Array:
-        return self.kernel._sums(x, self.nodes, self.weights)
-
-    def with_gradient(self, x: Array) -> tuple[Array, Array]:
-        blocks = np.array_split(x, len(x) * len(self.nodes) // 2**22 + 1)
-        gradients = [
-            self.kernel._gradient(b, self.nodes, np.tile(self.weights, (len(b), 1))) for b in blocks if len(b)
-        ]
-        return self(x), np.vstack(gradients)
-
-    def doubt(self, x: Array, coefficients: Array, constants: Array) -> Array:
-        if self.coarse is None:
-            return np.zeros_like(constants)
-        gaps = self(x) - self.kernel._sums(x, *self.coarse)
-        return np.abs(gaps @ coefficients + constants * (self.total - self.coarse[1].sum()))
-
-
-class Tabulated(Mean):
-    """On a line with any density: a Chebyshev series on each panel."""
-
-    def __init__(self, kernel: Kernel, line: Line) -> None:
-        operator = Operator(kernel, line)
-        values, fine = operator.of_one(), operator.panels
-        self.kernel, self.nodes, self.masses = kernel, fine.nodes.reshape(-1, 1), fine.masses.ravel()
-        self.squared_norm = float(self.masses @ values.ravel())
-        # Elsewhere, the kink has little mass beside it, and the plain sum serves.
-        wide = fine.widths > 1e-9 * np.minimum(kernel.lengthscale, np.abs(fine.edges).max())  # type: ignore[attr-defined]
-        series = values @ panels.TO_SERIES
-        smooth = wide & (np.abs(series[:, -3:]).max(axis=1) < 1e-13)
-        self.edges, self.series = fine.edges[smooth], series[smooth].T
-        self.slopes = chebyshev.chebder(self.series) / (fine.widths[smooth] / 2)
-        self.tolerance = (
-            2 * operator.unresolved
-            + float(fine.masses[wide & ~smooth].sum())
-            + np.abs(self.series[-3:]).max(initial=0)
-        )
-
-    def with_gradient(self, x: Array) -> tuple[Array, Array]:
-        panel = np.searchsorted(self.edges[:, 0], x[:, 0], side="right") - 1
-        inside = (panel >= 0) & (x[:, 0] <= np.r_[self.edges[:, 1], -np.inf][panel])
-        values, slopes, panel = np.empty(len(x)), np.empty(x.shape), panel[inside]
-        low, high = self.edges[panel].T
-        at = (2 * x[inside, 0] - low - high) / (high - low + TINY)
-        values[inside] = chebyshev.chebval(at, self.series[:, panel], tensor=False)
-        slopes[inside, 0] = chebyshev.chebval(at, self.slopes[:, panel], tensor=False)
-        if len(outside := x[~inside]):
-            values[~inside] = self.kernel._sums(outside, self.nodes, self.masses)
-            slopes[~inside] = self.kernel._gradient(
-                outside, self.nodes, np.tile(self.masses, (len(outside), 1))
-            )
-        return values, slopes
-
-
-class Separable(Mean):
-    """The product of one mean element for each axis, each in that axis's standard coordinate."""
-
-    def __init__(self, factors: list[Mean], shift: Array, scale: Array) -> None:
-        self.factors, self.shift, self.scale = factors, shift, scale
-        self.squared_norm = math.prod(factor.squared_norm for factor in factors)
-        self.tolerance = sum(factor.tolerance for factor in factors)
-
-    def with_gradient(self, x: Array) -> tuple[Array, Array]:
-        z = (x - self.shift) / self.scale
-        values, slopes = zip(*(f.with_gradient(z[:, [i]]) for i, f in enumerate(self.factors)), strict=True)
-        ones = np.ones((1, len(x)))
-        before, after = (
-            np.cumprod([*ones, *values], axis=0),
-            np.cumprod([*ones, *values[:0:-1]], axis=0)[::-1],
-        )
-        return before[-1], (before[:-1] * after).T * np.hstack(slopes) / self.scale
+from volsamp.rkhs.elements import Atoms, Constant, GaussianOnNormal, Mean, OnInterval, Separable, Tabulated
+from volsamp.rkhs.operator import is_resolvable
 
 
 def standard_factors(kernel: Kernel, measure: Measure) -> list[tuple[Any, Line]] | None:
@@ -235,18 +67,53 @@ def mean_element(kernel: Kernel, measure: Measure, g: Function | None = None, no
         known = {pair: _on_line(*pair) for pair in set(pairs)}
         if len(factors := [mean for pair in pairs if (mean := known[pair])]) == measure.dim:
             return Separable(factors, measure.axes.shift, measure.axes.scale)
-    return _by_cubature(kernel, measure, g, nodes)
+    mean = _by_cubature(kernel, measure, g, nodes)
+    if g is not None and mean.coarse is not None:
+        # Two rules can agree on a jump by chance, so a far finer one has the last word.
+        (_, weights), slack = weighted_rule(measure, g)
+        mean.slack = max(abs(weights.sum() - mean.total) + slack - 1e-10 * np.abs(weights).sum(), 0)
+        mean.distance = max(mean.distance, mean.slack * np.sqrt(kernel.diagonal(mean.nodes[::64]).max()))
+    return mean
 
 
-def _by_cubature(kernel: Kernel, measure: Measure, g: Function | None, nodes: int) -> Mean:
+def _weighted(measure: Measure, g: Function | None, rule: cubature.Rule) -> cubature.Rule:
+    points, weights = rule[0], rule[1] / measure.mass
+    return points, weights if g is None else weights * checks.returned(
+        g(points.copy()), "g(X)", len(points), flat=True
+    )
+
+
+def weighted_rule(measure: Measure, g: Function | None) -> tuple[cubature.Rule, float]:
+    """A rule of up to 250,000 points for `g` times the normalised measure, and its absolute error."""
+    sample = measure.sample(256, rng=0)
+    centre, spread = sample.mean(axis=0), np.abs(sample - sample.mean(axis=0)).mean(axis=0) + TINY
+
+    def moments(points: Array, masses: Array) -> Array:
+        weights = _weighted(measure, g, (points, masses))[1]
+        return np.r_[
+            np.abs(weights).sum(),
+            weights.sum(),
+            weights @ np.cos(np.clip((points - centre) / spread, -1e9, 1e9) / 2 + 1),
+        ]
+
+    def distance(a: Array, b: Array) -> float:
+        return float(np.abs(a - b)[1:].max() / max(a[0], b[0])) if a[0] or b[0] else np.inf
+
+    found, rule, error = cubature.converge(
+        measure, moments, distance, 2**18, -1 if measure.axes is None else 1e-11
+    )
+    if not found[0]:
+        raise ValueError(
+            "g is zero at every point tried: use a measure that has more mass where g is not zero"
+        )
+    points, weights = _weighted(measure, g, rule)
+    return (points[weights != 0], weights[weights != 0]), float(min(error, 1) * found[0])
+
+
+def _by_cubature(kernel: Kernel, measure: Measure, g: Function | None, nodes: int) -> Atoms:
     """The better of a tensor Gauss rule and Sobol' points, each judged against a coarser one."""
 
-    def weighted(rule: cubature.Rule) -> cubature.Rule:
-        points, weights = np.ascontiguousarray(rule[0]), rule[1] / measure.mass
-        return points, weights if g is None else weights * checks.returned(
-            g(points.copy()), "g(X)", len(points), flat=True
-        )
-
+    weighted = functools.partial(_weighted, measure, g)
     if cubature.is_finite(measure) and cubature.rule_size(measure, 1) <= 10**6:
         return Atoms(kernel, *weighted(cubature.product_rule(measure, 1)))
     compiled = kernel._handle(measure.dim) is not kernel

@@ -97,6 +97,8 @@ pub fn improve<'py>(
     let (targets, scales) = (columns(&targets.0)?, targets.1.as_slice()?);
     let found = kernel.detach(py)?.run(py, pass(targets, candidates.ncols()), |job, kernel| {
         let pool = Pool::new(job.task, &nystrom(kernel, earlier), candidates, targets, scales, rounding)?;
+        // Starts compete at one size: that at which greedy gains run out of precision.
+        let size = if starts.len() > 1 { pool.improve(job.task, &[], size, 0)?.0.len() } else { size };
         job.task.map(&starts, |start| pool.improve(job.task, start, size, sweeps))
     })?;
     Ok(signed(py, &found.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default().0))
