@@ -82,10 +82,10 @@ class Candidates(Frozen):
         names = list(rows.columns) if self.named else [f"x{j + 1}" for j in range(self.rows.shape[1])]
         if missing := sorted(set(used or ()) - set(map(str, names))):
             raise ValueError(f"the formula uses {missing[0]!r}, but the columns are {names}")
-        self._columns = [j for j, key in enumerate(names) if not used or str(key) in used]
+        columns = [j for j, key in enumerate(names) if not used or str(key) in used]
         if self.named and coded and not used:
-            self._columns = [j for j in self._columns if not _is_id(rows.iloc[:, j])] or self._columns
-        self._fixed = as_table(fixed, "fixed") if is_table(fixed) else {}
+            columns = [j for j in columns if not _is_id(rows.iloc[:, j])] or columns
+        self._columns, self._fixed = columns, as_table(fixed, "fixed") if is_table(fixed) else {}
         factors = {
             names[j]: self._factor(j, f"column {names[j]!r} of {name}", coded, limit_powers)
             for j in self._columns
