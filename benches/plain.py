@@ -13,7 +13,7 @@ RNG = np.random.default_rng(0)
 Function = Callable[..., np.ndarray]
 
 
-def gaussian(X: np.ndarray, Y: np.ndarray, length: float = 0.3) -> np.ndarray:
+def gaussian(X: np.ndarray, Y: np.ndarray, length: float = 0.15) -> np.ndarray:
     return np.exp(-cdist(X, Y, "sqeuclidean") / (2 * length**2))
 
 
@@ -52,7 +52,7 @@ def swap_chain(kernel: Function, dim: int, n: int, steps: int) -> np.ndarray:
     return x
 
 
-def box_mean(X: np.ndarray, length: float = 0.3) -> np.ndarray:
+def box_mean(X: np.ndarray, length: float = 0.15) -> np.ndarray:
     """The Gaussian kernel's mean element on the unit cube."""
     return np.prod(
         (erf((1 - X) / length / 2**0.5) + erf(X / length / 2**0.5)) * length * (np.pi / 2) ** 0.5, axis=1
@@ -73,7 +73,7 @@ def optimised_nodes(dim: int, n: int) -> np.ndarray:
         X = flat.reshape(n, dim)
         w, mean, gram = weights(X), box_mean(X), gaussian(X, X)
         slopes = np.column_stack([box_mean(X + 1e-7 * step) - mean for step in np.eye(dim)]) / 1e-7
-        pulls, error = ((gram * w) @ X - (gram @ w)[:, None] * X) / 0.3**2 - slopes, abs(norm - w @ mean)
+        pulls, error = ((gram * w) @ X - (gram @ w)[:, None] * X) / 0.15**2 - slopes, abs(norm - w @ mean)
         return np.log(error), (2 * w[:, None] * pulls / error).ravel()
 
     return optimize.minimize(

@@ -22,7 +22,7 @@ from volsamp.kernels import Gaussian, Matern, ProductMatern, Sobolev
 # A name, the peer's name, three sizes, and a function from a size to our call and the peer's.
 Entry = tuple[str, str, tuple[int, int, int], Callable[[int], tuple[Callable[[], Any], Callable[[], Any]]]]
 
-CUBE, KERNEL = vs.Uniform([0] * 3, 1), Gaussian(0.3)
+CUBE, KERNEL = vs.Uniform([0] * 3, 1), Gaussian(0.15)
 
 
 def cloud(n: int, dim: int = 3) -> np.ndarray:
@@ -72,7 +72,7 @@ def processes() -> Iterator[Entry]:
         pair(int, vs.Normal([0] * 3, 1).sample, lambda n: stats.norm.rvs(size=(n, 3))),
     )
     for ours, theirs in (
-        (KERNEL, kernels.RBF(0.3)),
+        (KERNEL, kernels.RBF(0.15)),
         (Matern(2.5, 0.3), kernels.Matern(0.3, nu=2.5)),
         (Matern(1.2, 0.3), kernels.Matern(0.3, nu=1.2)),
     ):

@@ -72,12 +72,12 @@ def read_rows(path: str, tab: str | None) -> tuple[list[Sequence[Any]], str]:
         rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         raise ValueError(f"{path} is not a readable CSV file: {error}") from None
-    return [
-        [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell for cell in row]
-        if "'" in text
-        else row
-        for row in rows
-    ], separator
+    if "'" in text:
+        rows = [
+            [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell for cell in row]
+            for row in rows
+        ]
+    return list(rows), separator
 
 
 def output_options(command: F) -> F:

@@ -29,7 +29,7 @@ class Kernel(Frozen, ABC):
     def diagonal(self, X: Any) -> Array:
         """`κ(x, x)` for each row of `X`."""
         points = checks.points(X, "X", least=0)
-        blocks = np.array_split(points, len(points) // 128 + 1)
+        blocks = np.array_split(points, len(points) // 64 + 1)
         values = np.concatenate([np.diag(self._gram(block, block)) for block in blocks])
         if (values < 0).any():
             raise ValueError("kernel is not positive semi-definite: κ(x, x) is negative at some point")
@@ -74,6 +74,12 @@ class FunctionKernel(Kernel):
                 f"kernel(X, Y) must have shape {(len(x), len(y))} for these points, not {values.shape}"
             )
         return values.copy()
+
+    def diagonal(self, X: Any) -> Array:
+        points = checks.points(X, "X", least=0)
+        if getattr(self.function, "is_stationary", bool)() and len(points) > 1:
+            return np.full(len(points), super().diagonal(points[:1])[0])
+        return super().diagonal(points)
 
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", None) or repr(self.function)

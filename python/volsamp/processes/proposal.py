@@ -15,6 +15,8 @@ from volsamp.processes.polynomial import PolynomialProcess
 # The estimated bound is this multiple of the largest ratio seen.
 _MARGIN = 1.5
 _PILOT = 4096
+# Up to this bound, rejection from the measure itself is quick enough.
+_FLAT = 6
 
 
 class BoundExceeded(ValueError):
@@ -46,15 +48,21 @@ class RejectionProposal:
 
     def __init__(self, measure: Measure, weigh: Weigh, nodes: Array) -> None:
         self.measure = measure
-        guides = [None, *_guides(measure)]
         rng = np.random.default_rng(0)
-        samples = [measure._sample(_PILOT, rng), *(g._sample_marginal(_PILOT // 4, rng) for g in guides if g)]
         # The corners, where bounded functions often peak, and which no sample reaches.
         corners = measure._from_unit(
             rng.integers(2, size=(min(4 << measure.dim, 1024), measure.dim)) * (1 - 2e-12) + 1e-12
         )
-        pilot = np.vstack([*samples, corners, nodes[rng.permutation(len(nodes))[:_PILOT]]])
-        weights = np.concatenate([weigh(part)[1] for part in np.array_split(pilot, 8)])
+        pilot = np.vstack(
+            [measure._sample(_PILOT, rng), corners, nodes[rng.permutation(len(nodes))[:_PILOT]]]
+        )
+        weights = np.concatenate([weigh(part)[1] for part in np.array_split(pilot, 4)])
+        guides = [None, *(_guides(measure) if weights.max() > _FLAT else ())]
+        samples = [guide._sample_marginal(_PILOT // 4, rng) for guide in guides if guide]
+        pilot, weights = (
+            np.vstack([pilot, *samples]),
+            np.concatenate([weights, *(weigh(part)[1] for part in samples)]),
+        )
         bounds = [(weights / self._density(guide, pilot)).max() for guide in guides]
         # A guide costs time for each proposal, so it has to earn its place.
         best = int(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from volsamp._base import checks
+from volsamp._base.matrices import pivoted_cholesky
 from volsamp._base.types import TINY, Array, Function
 from volsamp.kernels import Gaussian, Kernel, Sobolev
 from volsamp.kernels.stationary import Scaled
@@ -110,6 +111,16 @@ def weighted_rule(measure: Measure, g: Function | None) -> tuple[cubature.Rule, 
     return (points[weights != 0], weights[weights != 0]), float(min(error, 1) * found[0])
 
 
+def _is_ample(mean: Atoms, measure: Measure, nodes: int) -> bool:
+    """Whether its error is small beside that of four times as many nodes, which rules rarely beat."""
+    if not 0 < nodes <= 100:
+        return False
+    points = measure._from_unit(cubature.sobol(measure.dim, 4 * nodes + 8, np.random.default_rng(0)))
+    order, factor = pivoted_cholesky(mean.kernel._gram(points, points), 1e-12)
+    explained = np.sum(np.linalg.solve(factor, mean(points[order])) ** 2)
+    return bool(mean.distance**2 < 0.02**2 * (mean.squared_norm - explained))
+
+
 def _by_cubature(kernel: Kernel, measure: Measure, g: Function | None, nodes: int) -> Atoms:
     """The better of a tensor Gauss rule and Sobol' points, each judged against a coarser one."""
 
@@ -118,13 +129,17 @@ def _by_cubature(kernel: Kernel, measure: Measure, g: Function | None, nodes: in
         return Atoms(kernel, *weighted(cubature.product_rule(measure, 1)))
     compiled = kernel._handle(measure.dim) is not kernel
     size = 1 << int(np.clip(np.log2(32 * nodes + 1), 12 + compiled, 13 + compiled))
-    side = min(int(size ** (1 / measure.dim) + 1e-9), 2048)
     best = None
-    if side >= 3 and cubature.rule_size(measure, side) <= 4 * size:
-        rules = [weighted(cubature.product_rule(measure, count)) for count in (side, side * 3 // 4)]
-        best = Atoms(kernel, *rules[0], rules[1])
-        if best.distance**2 < 1e-13 * best.squared_norm or measure.dim == 1:
-            return best
+    for side in sorted({min(int((size / share) ** (1 / measure.dim) + 1e-9), 2048) for share in (32, 3, 1)}):
+        if side >= 3 and cubature.rule_size(measure, side) <= 4 * size:
+            rules = [weighted(cubature.product_rule(measure, count)) for count in (side, side * 3 // 4)]
+            best = Atoms(kernel, *rules[0], rules[1])
+            if best.distance**2 < 1e-13 * best.squared_norm or (
+                not compiled and _is_ample(best, measure, nodes)
+            ):
+                return best
+    if best and measure.dim == 1:
+        return best
     units = [cubature.sobol(measure.dim, count, np.random.default_rng(count)) for count in (size, size // 2)]
     rules = [weighted((measure._from_unit(u), np.full(len(u), measure.mass / len(u)))) for u in units]
     scattered = Atoms(kernel, *rules[0], rules[1])
