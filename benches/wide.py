@@ -305,7 +305,10 @@ def designs() -> Iterator[Entry]:
     def command(n: int) -> Any:
         table(n).to_csv(path := Path(folder, "candidates.csv"), index=False)
         ours = ["-m", "volsamp", "design", "--candidates", str(path), "-m", "quadratic", "-n", "24"]
-        script = f"import pandas, plain, design_problems as d; plain.fedorov(d.monomials(d.exponents(4, 2), 1, pandas.read_csv({str(path)!r})), 24)"
+        script = (
+            "import pandas, plain, design_problems as d; plain.fedorov(d.monomials(d.exponents(4, 2), 1, "
+            f"pandas.read_csv({str(path)!r})), 24)"
+        )
         return tuple(
             lambda words=words: subprocess.run(
                 [sys.executable, *words], cwd=Path(__file__).parent, check=True, capture_output=True

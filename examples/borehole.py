@@ -37,7 +37,8 @@ def sobol_mean(n: int, seed: int) -> float:
 inputs = vs.Product(*LAWS)
 moments = vs.integrate(lambda X: flow(X)[:, None] ** [1, 2], inputs, 128, rng=0)
 print(
-    f"Mean flow {moments.value[0]:.3f} ± {moments.std_error[0]:.3f}, standard deviation {np.sqrt(moments.value[1] - moments.value[0] ** 2):.2f}"
+    f"Mean flow {moments.value[0]:.3f} ± {moments.std_error[0]:.3f}, "
+    f"standard deviation {np.sqrt(moments.value[1] - moments.value[0] ** 2):.2f}"
 )
 
 sizes, reference, seeds = [32, 64, 128, 256], sobol_mean(2**20, 0), range(repeats(10))

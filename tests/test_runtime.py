@@ -41,7 +41,10 @@ def python(code, **options):
 
 @pytest.mark.parametrize("call", LONG_CALLS)
 def test_ctrl_c_stops_a_long_call(call):
-    code = f"print(flush=True)\ntry: {call}\nexcept KeyboardInterrupt: print(len(vs.OPE(square, 200).sample()), flush=True); os._exit(0)"
+    code = (
+        f"print(flush=True)\ntry: {call}\nexcept KeyboardInterrupt: print(len(vs.OPE(square, "
+        "200).sample()), flush=True); os._exit(0)"
+    )
     reset = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     with subprocess.Popen(
         [sys.executable, "-c", PRELUDE + reset + code], stdout=subprocess.PIPE, text=True

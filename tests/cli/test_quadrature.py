@@ -46,6 +46,7 @@ def test_an_incomplete_sheet_is_refused(run, spoil, message):
 
 
 def test_a_sheet_of_format_one_opens(run):
-    about = '"{""format"": 1, ""inputs"": {""x"": ""0:2""}, ""lebesgue"": true, ""method"": ""dirichlet"", ""nodes"": 2, ""repeats"": 1}"'
+    about = '"{""format"": 1, ""inputs"": {""x"": ""0:2""}, ""lebesgue"": true, '
+    about += '""method"": ""dirichlet"", ""nodes"": 2, ""repeats"": 1}"'
     Path("done.csv").write_text(f"run,x,weight,value,rule\n1,0.4,1,3,{about}\n2,1.5,1,4,{about}\n")
     assert run("estimate done.csv").table.value[0] == 7

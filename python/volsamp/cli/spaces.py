@@ -44,7 +44,8 @@ def _factor(name: str, text: str, categorical: bool) -> Factor:
                 or (len(values) == 3 and not 0 < values[1] - values[0] <= 1e4 * values[2])
             ):
                 raise ValueError(
-                    "write a range as LOW:HIGH or LOW:HIGH:STEP, with decimal points and at most 10,000 steps; for labels, add --categorical"
+                    "write a range as LOW:HIGH or LOW:HIGH:STEP, "
+                    "with decimal points and at most 10,000 steps; for labels, add --categorical"
                 )
             if len(values) == 2:
                 return Continuous(*values)

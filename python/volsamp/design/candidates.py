@@ -109,12 +109,12 @@ class Candidates(Frozen):
         return self.coding.encode(points, name)
 
     def find(self, z: Array) -> Array:
-        """For each fixed run a candidate that equals it, or −1: one with its index label, or else an unused one."""
+        """For each fixed run an equal candidate, or −1: the one with its label, or else an unused one."""
         found: list[int] = []
         for number, run in enumerate(z):
             near = np.flatnonzero(np.isclose(self.points[:, 0], run[0], 1e-12, 0))
             equal = near[np.isclose(self.points[near], run, 1e-12, 0).all(axis=1)].tolist()
-            label = self._fixed.index[number] if self.named and len(self._fixed) else None
+            label = getattr(self._fixed, "index", [None] * len(z))[number] if self.named else None
             found.append(
                 min(
                     equal,

@@ -67,7 +67,8 @@ def fit(setting: Setting, z: Array, y: Any, sigma: float | None) -> Fit:
     index = list(y.index) if hasattr(y, "iloc") else []
     if set(index) == set(range(len(z))) and index != sorted(index):
         raise ValueError(
-            "y's index is a shuffle of the runs' numbers: pass y.sort_index() to go by it, or y.to_numpy() to go by position"
+            "y's index is a shuffle of the runs' numbers: pass y.sort_index() to go by it, "
+            "or y.to_numpy() to go by position"
         )
     responses = np.r_[checks.returned(y, "y", len(z), flat=True), np.zeros(len(setting.prior_root))]
     rows = np.vstack([setting.model(z), setting.prior_root])

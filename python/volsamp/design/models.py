@@ -144,7 +144,8 @@ class Model(Frozen):
                 or (np.abs(together[:2] - alone) > 1e-5 * np.abs(together).max(axis=0)).any()
             ):
                 raise ValueError(
-                    "model must give each run the same row whatever runs come with it: fix its centres, knots and categories beforehand"
+                    "model must give each run the same row whatever runs come with it: "
+                    "fix its centres, knots and categories beforehand"
                 )
 
     def __len__(self) -> int:

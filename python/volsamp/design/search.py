@@ -10,24 +10,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from volsamp import _core
 from volsamp._base.limits import require_memory
 from volsamp._base.progress import Progress
 from volsamp._base.types import Array
-from volsamp.design import pool
-from volsamp.design.ascent import ascend
 from volsamp.design.problem import Problem
+from volsamp.design.refine import Refiner
 from volsamp.design.relaxation import Relaxed
 from volsamp.design.routes import Coordinates, Listed, Route
 
-# Effort is counted in flops, or what takes as long. One core does about 1e10 a second.
+# The effort of a default call on a large problem, of one generation, and of a step besides its flops.
 _MOST_EFFORT = 1.1e11
 _GENERATION = 2.5e9
 _STEP_OVERHEAD = 2e4
 # With more runs, a pass over every candidate takes seconds, and gains next to nothing.
 _MOST_EXCHANGED = 1000
-# Without replicates, the polish keeps runs this far apart, in coded units.
-_APART = 0.02
 
 
 @dataclass
@@ -41,7 +37,7 @@ class Walker:
     counted: bool = False
 
 
-class Search:
+class Search(Refiner):
     """Holds the best design so far, at every moment."""
 
     def __init__(
@@ -52,14 +48,8 @@ class Search:
         rng: np.random.Generator,
         executor: Executor | None,
     ) -> None:
-        self.problem, self.relaxed, self.replicates, self.rng, self.executor = (
-            problem,
-            relaxed,
-            replicates,
-            rng,
-            executor,
-        )
-        self.n, self.degree = int(problem.n), problem.criterion.degree
+        super().__init__(problem, relaxed, replicates, rng)
+        self.executor = executor
         self.listed = Listed.shortlist(problem, replicates, relaxed, rng)
         if not replicates and len(self.listed.runs) < self.n:
             raise ValueError(
@@ -78,11 +68,9 @@ class Search:
         ):
             self.routes.insert(0, route)
         self.best = self.listed.points(self.listed.rounded(rng))
-        self.score, self.hits, self.effort, self.effort_at_record = problem.score(self.best), 0, 0.0, 0.0
-        self.target, self.deadline = relaxed.certificate.ceiling(self.n) - 1e-7 * self.degree, np.inf
+        self.score, self.hits, self.effort_at_record = problem.score(self.best), 0, 0.0
         # The most that refining has lately added to a score, and the effort that `_finish` has taken.
         self.lift, self.finishing = np.inf, 0.0
-        self.moving = problem.region is not None and len(problem.region.coding.continuous) > 0
 
     def run(self, deadline: float) -> None:
         """Searches until the deadline, or without one for an effort that the problem's size sets."""
@@ -175,7 +163,7 @@ class Search:
         # Only a design that refining could bring to the record is worth it.
         hopeful = scores + self.lift > self.score - 1e-7 * self.degree
         if self.moving and hopeful.any():
-            designs[hopeful], scores[hopeful] = self._polish(designs[hopeful], 30, 2e-5)
+            designs[hopeful], scores[hopeful] = self.polish(designs[hopeful], 30, 2e-5)
         top, before = int(scores.argmax()), self.effort
         if (hopeful[top] and abs(scores[top] - self.score) > 1e-7 * self.degree) or self.lift == np.inf:
             designs[top], scores[top] = self._finish(
@@ -203,78 +191,14 @@ class Search:
             self._offer(design, score)
             if time.monotonic() > self.deadline or self.effort > allowed or self.n > _MOST_EXCHANGED:
                 break
-            found, gained = self._exchange(design)
+            found, gained = self.exchange(design)
             if gained < score + 1e-7 * self.degree:
                 break
             design, score = found, gained
             if self.moving:
-                (design,), (score,) = self._polish(design[None], 30, 2e-5)
+                (design,), (score,) = self.polish(design[None], 30, 2e-5)
         if self.moving and score > self.score - 3e-4 * self.degree:
-            (design,), (score,) = self._polish(design[None], 400, 1e-9)
+            (design,), (score,) = self.polish(design[None], 400, 1e-9)
         if score >= self.score - 1e-10:
             self.listed.learn(design, self.relaxed.gradient)
         return design, score
-
-    def _exchange(self, design: Array) -> tuple[Array, float]:
-        problem, points, features = self.problem, self.relaxed.points, self.relaxed.features
-        rows, criterion = problem.whiten(design), problem.criterion.for_core()
-        found = [design, points[_core.replacements(criterion, features, rows)]]
-        size = len(features)
-        if problem.region and not problem.complete:
-            axes, some = (
-                pool.levels(problem.region, problem.setting.products, 3, most=32),
-                design[pool.distinct(design)],
-            )
-            near, allowed = pool.neighbours(problem.region, some, axes, range(len(axes)), self.rng)
-            found.append(near[allowed][_core.replacements(criterion, problem.whiten(near[allowed]), rows)])
-            size += 3 * int(allowed.sum())
-        self.effort += 2e7 + size * rows.shape[1] * (sum(rows.shape) + 40) + 20 * size * self.n
-        runs = np.vstack(found)
-        if not self.replicates:
-            runs = runs[pool.distinct(runs)]
-            runs = runs[problem.is_new(runs) & (self._spaced(runs) | (np.arange(len(runs)) < self.n))]
-        route, start = Listed(problem, self.replicates, runs, np.ones(len(runs))), np.arange(self.n)[:, None]
-        score, best, _ = route.walk([start], [2.0], self.rng, (min(self.n, 200), self.deadline, self.target))[
-            0
-        ]
-        return route.points(best), score
-
-    def _spaced(self, runs: Array) -> Array:
-        """Whether each run keeps its distance from those before it, and from the fixed ones."""
-        if not self.moving:
-            return np.ones(len(runs), bool)
-        from scipy.spatial import cKDTree
-
-        close = cKDTree(np.vstack([self.problem.fixed, runs])).query_pairs(
-            _APART, np.inf, output_type="ndarray"
-        )
-        return ~np.isin(np.arange(len(runs)), close.max(axis=1, initial=-1) - len(self.problem.fixed))
-
-    def _polish(self, designs: Array, steps: int, tolerance: float) -> tuple[Array, Array]:
-        problem, size = self.problem, self.problem.setting.size
-        assert problem.region is not None
-
-        def objective(rows: Array) -> tuple[Array, Array]:
-            whitened = rows @ problem.transform
-            scores, gradients = problem.criterion.scores(whitened)
-            entries = rows.size * (12 * len(problem.region.coding.continuous) * 4 + 12 * size)  # type: ignore[union-attr]
-            self.effort += entries + (2.5e7 if problem.region.constraints else 6e6)  # type: ignore[union-attr]
-            return scores, 2 * whitened @ gradients @ problem.transform.T
-
-        moved, scores = ascend(
-            problem.region,
-            problem.setting.fast,
-            objective,
-            designs,
-            (steps, tolerance * self.degree, self.deadline),
-        )
-        if self.replicates:
-            return moved, scores
-        for design, start in zip(moved, designs, strict=True):
-            # Runs that have merged go back, and then any that those land on.
-            while (
-                crowded := ~(self._spaced(design) & self._spaced(design[::-1])[::-1])
-                & (design != start).any(axis=1)
-            ).any():
-                design[crowded] = start[crowded]
-        return moved, np.array([problem.score(design) for design in moved])

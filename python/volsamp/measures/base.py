@@ -62,6 +62,10 @@ class Measure(Frozen):
             bounds = axes.shift + axes.scale * np.array([[line.low, line.high] for line in axes.lines]).T
         self.axes, self.dim, self.mass, self.bounds = axes, len(axes.lines), mass, np.array(bounds)
 
+    @property
+    def _has_tails(self) -> bool:
+        return bool(np.isinf(self.bounds).any())
+
     def sample(self, size: int | None = None, *, rng: Seed = None) -> Array:
         """One point, or `size` independent points as rows, from the normalised measure."""
         rows = 1 if size is None else checks.count(size, "size", 0)

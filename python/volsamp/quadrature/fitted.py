@@ -113,9 +113,7 @@ class FittedKernel(Frozen):
         first, mass = len(nodes) if self.method != "kernel" else MOST_INTERPOLATED, self.measure.mass
         surrogate = _surrogate(nodes[:first], values[:first])
         mean = frame.mean(surrogate.kernel, len(surrogate.nodes))
-        value, error = (
-            part[0] * mass for part in surrogate.integral(mean, np.isinf(self.measure.bounds).any())
-        )
+        value, error = (part[0] * mass for part in surrogate.integral(mean, self.measure._has_tails))
         if len(nodes) > first:
             terms = rule.weights[first:] * (values[first:] - surrogate(nodes[first:])[:, 0])
             value, error = (

@@ -49,7 +49,7 @@ class Weighting(Frozen):
 
     def estimate(self, rule: QuadratureRule, values: Array) -> Estimate:
         value, error = Surrogate(self.kernel, *merge_repeats(rule.nodes, values)).integral(
-            self.mean, np.isinf(self.measure.bounds).any()
+            self.mean, self.measure._has_tails
         )
         mass = self.measure.mass
         return Estimate(value * mass, error * mass, len(values) - 1, unwrapped(self.kernel))

@@ -73,7 +73,7 @@ class Placement(Frozen):
             atoms, weights = cubature.product_rule(self.measure, 1)
             return np.unique(atoms[weights > 0], axis=0)
         plain = self.measure._from_unit(cubature.sobol(self.measure.dim, size, rng))
-        if np.isfinite(self.measure.bounds).all():
+        if not self.measure._has_tails:
             return np.unique(plain, axis=0)
         wide, weights = Importance.wide(self.measure).sample(size, rng)
         return np.unique(np.vstack([plain[: size // 2], wide[weights > 1e-8][: size // 2]]), axis=0)

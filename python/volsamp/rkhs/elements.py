@@ -126,7 +126,7 @@ class Atoms(Mean):
             self.distance = float(np.sqrt(abs(self.squared_norm + crossed)))
 
     @lazy
-    def squared_norm(self) -> float:  # type: ignore[override]
+    def squared_norm(self) -> float:
         return float(self.weights @ self(self.nodes))
 
     def __call__(self, x: Array) -> Array:
