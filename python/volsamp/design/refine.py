@@ -84,7 +84,7 @@ class Refiner:
             return scores, 2 * whitened @ gradients @ problem.transform.T
 
         moved, scores = ascend(
-            problem.region,
+            region,
             problem.setting.fast,
             objective,
             designs,

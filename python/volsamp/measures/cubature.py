@@ -80,9 +80,18 @@ def sobol(dim: int, size: int, rng: np.random.Generator) -> Array:
     return qmc.Sobol(dim, rng=rng).random_base2(max(size - 1, 0).bit_length())[:size]
 
 
+def longest_side(measure: Measure) -> int:
+    """The most Gauss nodes on an axis; those of a general density take cubic time to find."""
+    return (
+        2048
+        if measure.axes is not None and all(line.classical is not None for line in measure.axes.lines)
+        else 512
+    )
+
+
 def _product_rules(measure: Measure, budget: int) -> Iterator[Rule]:
     size = 2 if measure.dim > 2 else 8
-    while size <= 4096 and rule_size(measure, size) <= budget:
+    while size <= longest_side(measure) and rule_size(measure, size) <= budget:
         yield product_rule(measure, size)
         size += max(1, int(size * (2 ** (1 / measure.dim) - 1)))
 

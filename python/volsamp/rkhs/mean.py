@@ -130,7 +130,12 @@ def _by_cubature(kernel: Kernel, measure: Measure, g: Function | None, nodes: in
     compiled = kernel._handle(measure.dim) is not kernel
     size = 1 << int(np.clip(np.log2(32 * nodes + 1), 12 + compiled, 13 + compiled))
     best = None
-    for side in sorted({min(int((size / share) ** (1 / measure.dim) + 1e-9), 2048) for share in (32, 3, 1)}):
+    for side in sorted(
+        {
+            min(int((size / share) ** (1 / measure.dim) + 1e-9), cubature.longest_side(measure))
+            for share in (32, 3, 1)
+        }
+    ):
         if side >= 3 and cubature.rule_size(measure, side) <= 4 * size:
             rules = [weighted(cubature.product_rule(measure, count)) for count in (side, side * 3 // 4)]
             best = Atoms(kernel, *rules[0], rules[1])
