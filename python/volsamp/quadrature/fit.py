@@ -45,7 +45,7 @@ class _Likelihood:
 
     def __init__(self, nodes: Array, values: Array, noisy: bool) -> None:
         self.nodes, self.sides = np.ascontiguousarray(nodes), np.vstack([np.ones(len(nodes)), values])
-        self.bounds = [_LOG_LENGTHS] * nodes.shape[1] + [_LOG_NUGGETS if noisy else (_LOG_NUGGETS[0],) * 2]
+        self.bounds = [_LOG_LENGTHS if noisy else (np.log(1e-5), _LOG_LENGTHS[1])] * nodes.shape[1] + [_LOG_NUGGETS if noisy else (_LOG_NUGGETS[0],) * 2]
 
     def __call__(self, parameters: Array, family: Scaled, gradient: bool = True) -> tuple[float, Array]:
         fit, size = Fit(family, parameters), len(self.nodes)
@@ -101,11 +101,12 @@ def fit_kernel(nodes: Array, values: Array, noisy: bool) -> Fit:
     few = max(_SEARCH_NODES, 16 * dim) if np.ptp(values[:_SEARCH_NODES]) else _FINAL_NODES
     search = _Likelihood(nodes[:few], values[:few], noisy)
     nuggets = [_LOG_NUGGETS[0], np.log(1e-7), np.log(1e-2)] if noisy else _LOG_NUGGETS[:1]
-    fits = []
+    # A table to interpolate may be so dense that its features are only a few gaps wide.
+    lengths, fits = [0.1, 0.5, 2] + ([] if noisy else [min(4 * len(nodes) ** (-1 / dim), 0.03)]), []
     for family in FAMILIES:
         starts = [
             np.r_[np.full(dim, np.log(length * dim**0.5)), nugget]
-            for length in (0.1, 0.5, 2)
+            for length in lengths
             for nugget in nuggets
         ]
         fits.append(search.improve(min((search.score(family, start) for start in starts), key=_cost), 25))

@@ -8,7 +8,7 @@ import numpy as np
 from volsamp._base import parallel
 from volsamp._base.frozen import Frozen, lazy
 from volsamp._base.progress import tracked
-from volsamp._base.types import Array, Function
+from volsamp._base.types import TINY, Array, Function
 from volsamp.kernels import ProductMatern
 from volsamp.measures import Measure, cubature
 from volsamp.quadrature.fit import fit_kernel
@@ -48,6 +48,10 @@ class FittedKernel(Frozen):
         )
         return KnownKernel(Weighting(guess, self.measure, self.g, self.n), self.n, self.method)
 
+    @lazy
+    def _quantiles(self) -> Quantiles | None:
+        return Quantiles.where_useful(self.standard)
+
     def __call__(self, rng: np.random.Generator) -> QuadratureRule:
         if self.method == "kernel":
             return self._extend(parallel.seed(rng), np.empty((0, self.measure.dim)), self.n, rng)
@@ -76,7 +80,7 @@ class FittedKernel(Frozen):
         else:
             frames = [
                 (f, f.convert(rule.nodes))
-                for f in (self.standard, Quantiles.where_useful(self.standard))
+                for f in (self.standard, self._quantiles)
                 if f
             ]
             found = [
@@ -128,4 +132,13 @@ class FittedKernel(Frozen):
             gap = rule.weights @ (values - middle) + middle * mean.total * mass - value
             trust = 0.5 + 0.5 / (1 + (len(nodes) / nodes.shape[1] / 8) ** 4)
             value += gap * trust / (1 + (gap / error / (2 * trust)) ** 2)
+        # A surrogate that explains little has met features that the nodes barely resolve, and the
+        # residuals of those are too skewed for their own spread.
+        unexplained = error / (root_sum_of_squares(rule.weights * (values - values.mean())) + TINY)
+        error *= 1 + min(0.6, 4 * unexplained) * (len(nodes) <= first)
+        if frame is self.standard and self._quantiles:
+            # In a long tail, much of the integral can lie past the outermost nodes.
+            tails = np.isinf(self.measure.bounds) & np.isin(np.arange(nodes.shape[1]), self._quantiles.long)
+            outermost = np.array([nodes.argmin(axis=0), nodes.argmax(axis=0)])[tails]
+            error += np.abs(rule.weights * (values - np.median(values)))[outermost].sum() / 4
         return value, error, frame.users_kernel(surrogate.kernel)
