@@ -87,6 +87,13 @@ def _after(setting: Setting, fixed: Any, points: Any) -> Any:
     )
 
 
+def _relaxation_effort(problem: Problem) -> tuple[float, float]:
+    """A tolerance, tight where that may prove a design optimal, and a budget in flops."""
+    size, finite = problem.setting.size, problem.complete or not problem.setting.coding.continuous.size
+    passes = 0 if problem.region else 25 * (size + 20) * problem.features.size
+    return 1e-7 if size < 25 and finite else 2e-4, 3e9 + 3e5 * size**2 + passes
+
+
 @one_blas_thread()
 def optimal_design(
     space: Any,
@@ -164,12 +171,7 @@ def optimal_design(
             problem.score(problem.points[:0]), problem.criterion.degree, problem.criterion.degree, 0
         )
         return finished(problem, nothing, problem.points[:0], "the fixed runs alone", fixed)
-    relaxed = relax(
-        problem,
-        1e-7 if setting.size < 25 and (problem.complete or not setting.coding.continuous.size) else 2e-4,
-        3e9 + 3e5 * setting.size**2,
-        deadline,
-    )
+    relaxed = relax(problem, *_relaxation_effort(problem), deadline)
     if not replicates:
         relaxed = capped(problem, relaxed, deadline)
     search = Search(problem, relaxed, bool(replicates), generator, executor)

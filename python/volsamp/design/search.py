@@ -103,7 +103,7 @@ class Search(Refiner):
             progress.close()
 
     def _enough(self, budget: float) -> bool:
-        settled = self.hits >= 6 and self.effort > max(3 * self.effort_at_record, budget / 20)
+        settled = self.hits >= 6 and self.effort > max(3 * self.effort_at_record, budget / 4)
         return (
             settled
             or self.effort > budget

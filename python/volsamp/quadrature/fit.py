@@ -45,7 +45,9 @@ class _Likelihood:
 
     def __init__(self, nodes: Array, values: Array, noisy: bool) -> None:
         self.nodes, self.sides = np.ascontiguousarray(nodes), np.vstack([np.ones(len(nodes)), values])
-        self.bounds = [_LOG_LENGTHS if noisy else (np.log(1e-5), _LOG_LENGTHS[1])] * nodes.shape[1] + [_LOG_NUGGETS if noisy else (_LOG_NUGGETS[0],) * 2]
+        self.bounds = [_LOG_LENGTHS if noisy else (np.log(1e-5), _LOG_LENGTHS[1])] * nodes.shape[1] + [
+            _LOG_NUGGETS if noisy else (_LOG_NUGGETS[0],) * 2
+        ]
 
     def __call__(self, parameters: Array, family: Scaled, gradient: bool = True) -> tuple[float, Array]:
         fit, size = Fit(family, parameters), len(self.nodes)
@@ -105,9 +107,7 @@ def fit_kernel(nodes: Array, values: Array, noisy: bool) -> Fit:
     lengths, fits = [0.1, 0.5, 2] + ([] if noisy else [min(4 * len(nodes) ** (-1 / dim), 0.03)]), []
     for family in FAMILIES:
         starts = [
-            np.r_[np.full(dim, np.log(length * dim**0.5)), nugget]
-            for length in lengths
-            for nugget in nuggets
+            np.r_[np.full(dim, np.log(length * dim**0.5)), nugget] for length in lengths for nugget in nuggets
         ]
         fits.append(search.improve(min((search.score(family, start) for start in starts), key=_cost), 25))
     best = min(fits, key=_cost) if len(nodes) <= few else _on_more(fits, nodes, values, noisy)

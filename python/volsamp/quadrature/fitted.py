@@ -78,11 +78,7 @@ class FittedKernel(Frozen):
         if (atoms := atoms_of(self.measure)) is not None:
             found = [self._on_atoms(atoms, rule.nodes, column) for column in outputs]
         else:
-            frames = [
-                (f, f.convert(rule.nodes))
-                for f in (self.standard, self._quantiles)
-                if f
-            ]
+            frames = [(f, f.convert(rule.nodes)) for f in (self.standard, self._quantiles) if f]
             found = [
                 min((self._in_frame(*frame, rule, column) for frame in frames), key=lambda one: one[1])
                 for column in outputs
