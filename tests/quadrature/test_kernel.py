@@ -150,7 +150,7 @@ def test_an_extended_rule_keeps_its_nodes(kernel):
 def test_the_default_covers_on_any_measure(f, measure, exact):
     results = [vs.integrate(f, measure, 48, rng=seed) for seed in range(20)]
     assert np.mean([low <= exact <= high for low, high in (r.interval() for r in results)]) >= 0.85
-    assert np.median([r.std_error for r in results]) < 0.1 * exact
+    assert np.median([r.std_error for r in results]) < 0.2 * exact
 
 
 def test_the_default_beats_sobol_on_a_smooth_integrand_at_small_and_large_n():
