@@ -29,7 +29,9 @@ class Stationary(Kernel):
     def _gram(self, x: Array, y: Array) -> Array:
         compiled = self._compiled(x.shape[1])
         if compiled is None:
-            return self._in_python(x, y)
+            # In blocks, so that Ctrl-C gets through and the temporaries stay small.
+            blocks = np.array_split(x, min(len(x) * len(y) // 2**17, len(x) - 1) + 1) if len(x) else [x]
+            return np.vstack([self._in_python(block, y) for block in blocks])
         return _core.gram(compiled, x, y)
 
     def diagonal(self, X: Any) -> Array:

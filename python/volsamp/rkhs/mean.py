@@ -129,7 +129,7 @@ def _by_cubature(kernel: Kernel, measure: Measure, g: Function | None, nodes: in
         return Atoms(kernel, *weighted(cubature.product_rule(measure, 1)))
     compiled = kernel._handle(measure.dim) is not kernel
     size = 1 << int(np.clip(np.log2(32 * nodes + 1), 12 + compiled, 13 + compiled))
-    best = None
+    best, settling = None, False
     for side in sorted(
         {
             min(int((size / share) ** (1 / measure.dim) + 1e-9), cubature.longest_side(measure))
@@ -138,12 +138,14 @@ def _by_cubature(kernel: Kernel, measure: Measure, g: Function | None, nodes: in
     ):
         if side >= 3 and cubature.rule_size(measure, side) <= 4 * size:
             rules = [weighted(cubature.product_rule(measure, count)) for count in (side, side * 3 // 4)]
-            best = Atoms(kernel, *rules[0], rules[1])
+            before, best = best, Atoms(kernel, *rules[0], rules[1])
+            # Sobol' points cannot match a rule that converges this fast.
+            settling = before is not None and best.distance < before.distance / 30
             if best.distance**2 < 1e-13 * best.squared_norm or (
                 not compiled and _is_ample(best, measure, nodes)
             ):
                 return best
-    if best and measure.dim == 1:
+    if best and (settling or measure.dim == 1):
         return best
     units = [cubature.sobol(measure.dim, count, np.random.default_rng(count)) for count in (size, size // 2)]
     rules = [weighted((measure._from_unit(u), np.full(len(u), measure.mass / len(u)))) for u in units]

@@ -32,8 +32,14 @@ impl Cholesky {
         let matrix = columns(&matrix)?;
         let work = if matrix.nrows() > 768 { cubic(matrix.nrows()) } else { cubic(0) };
         work.run(py, |job| {
-            let mut factor = linalg::packed(matrix);
-            (0..factor.nrows()).for_each(|i| factor[(i, i)] += nugget);
+            // Column by column, since touching gigabytes of fresh memory takes a second.
+            let mut factor = Matrix::with_capacity(matrix.nrows(), matrix.ncols());
+            for j in 0..matrix.ncols() {
+                job.task.check()?;
+                let column = linalg::column(matrix, j);
+                factor.resize_with(column.len(), j + 1, |i, _| column[i]);
+                factor[(j, j)] += nugget;
+            }
             Ok(dense::cholesky(job.task, factor.as_mut())?.then_some(Self(factor)))
         })
     }
