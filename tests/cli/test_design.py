@@ -103,3 +103,8 @@ def test_columns_and_constraints_on_candidates(run):
 def test_errors_are_one_line(run, words):
     result = run(words)
     assert result.status != 0 and result.err.startswith("volsamp: ") and result.err.count("\n") == 1
+
+
+def test_one_symbol_in_a_plain_utf8_file_is_read_as_such(run):
+    Path("c.csv").write_text("x\n−1.5\n" + "".join(f"{k / 7}\n" for k in range(40)), "utf-8")
+    assert run(CHOOSE).table.x.min() == -1.5

@@ -85,7 +85,7 @@ class _Request:
             table = self.factors_in(self.sheet)
             self.rows = spaces.feasible_rows(self.sheet, table, given["constraints"])
             # The order of the file's columns must not change the design.
-            labels = {name: "category" for name in table if table[name].dtype.kind != "f"}
+            labels = {name: spaces.categories(table[name]) for name in table if table[name].dtype.kind != "f"}
             self.space = table.astype(labels).iloc[self.rows][sorted(table.columns, key=key)]
 
     def read(self, path: str) -> Sheet:

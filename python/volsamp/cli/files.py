@@ -57,15 +57,12 @@ def _separator(text: str) -> str:
 
 def read_rows(path: str, tab: str | None) -> tuple[list[Sequence[Any]], str]:
     """A file's rows, and the separator of its cells, which a workbook lacks. `-` is standard input."""
-    import charset_normalizer
+    import ftfy
 
     data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook_rows(data, path, tab), ""
-    decoded = charset_normalizer.from_bytes(
-        data, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    if "\0" in (text := ftfy.guess_bytes(data)[0].removeprefix("\N{BYTE ORDER MARK}")):
         raise ValueError(f"{path} is not text: save it as CSV UTF-8 or xlsx")
     try:
         separator = text[4] if re.match(r"(?i)sep=.[\r\n]", text) else _separator(text)

@@ -86,13 +86,19 @@ def runs_of(sheet: Sheet, levels: Mapping[str, Sequence[Any] | None]) -> Any:
     )
 
 
+def categories(labels: Any) -> Any:
+    """A column's labels as a pandas type, in an order that letter case does not change."""
+    import pandas as pd
+
+    return pd.CategoricalDtype(sorted(set(labels), key=key))
+
+
 def levels_of(space: Any) -> dict[str, Sequence[Any] | None]:
     """What `runs_of` needs to read runs of a space, or of a table of candidates."""
     if isinstance(space, Space):
         return {name: f.levels if isinstance(f, Categorical) else None for name, f in space.factors.items()}
     return {
-        name: None if space[name].dtype.kind == "f" else list(space[name].astype("category").cat.categories)
-        for name in space
+        name: None if space[name].dtype.kind == "f" else list(space[name].cat.categories) for name in space
     }
 
 
