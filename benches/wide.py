@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import subprocess
 import sys
 import tempfile
@@ -302,20 +303,6 @@ def designs() -> Iterator[Entry]:
     def on_grid(dim: int) -> float:
         return plain.fedorov(quadratic(np.indices([3] * dim).reshape(dim, -1).T / 2), dim * dim + 4)
 
-    def command(n: int) -> Any:
-        table(n).to_csv(path := Path(folder, "candidates.csv"), index=False)
-        ours = ["-m", "volsamp", "design", "--candidates", str(path), "-m", "quadratic", "-n", "24"]
-        script = (
-            "import pandas, plain, design_problems as d; plain.fedorov(d.monomials(d.exponents(4, 2), 1, "
-            f"pandas.read_csv({str(path)!r})), 24)"
-        )
-        return tuple(
-            lambda words=words: subprocess.run(
-                [sys.executable, *words], cwd=Path(__file__).parent, check=True, capture_output=True
-            )
-            for words in (ours, ["-c", script])
-        )
-
     sizes, formula = (40, 5000, 50_000), "(a + b + c + d)**2 + I(a**2) + I(b**2) + I(c**2) + I(d**2)"
     for name, model in ("named", "quadratic"), ("formula", formula), ("function", quadratic):
         yield (
@@ -355,8 +342,71 @@ def designs() -> Iterator[Entry]:
             lambda X: plain.scores(quadratic(X[:30]), quadratic(X)),
         ),
     )
+    thin = vs.Space(space(4).factors, "x0 + x1 + x2 + x3 <= 1")
+    yield (
+        "`Space.sample`",
+        "NumPy rejection",
+        (10, 10**4, 10**5),
+        pair(int, thin.sample, lambda n: (X := plain.RNG.random((24 * n, 4)))[X.sum(axis=1) <= 1]),
+    )
+    optimum = vs.approximate_design(space(4), "quadratic")
+    yield (
+        "`Design.fit`",
+        "NumPy least squares",
+        (20, 1000, 10**4),
+        pair(
+            optimum.sample,
+            lambda d: d.fit(np.ones(len(d))),
+            lambda d: np.linalg.lstsq(quadratic(d.points), np.ones(len(d))),
+        ),
+    )
+
+
+def commands() -> Iterator[Entry]:
+    def python(*words: str) -> None:
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).resolve().parent)}
+        subprocess.run([sys.executable, *words], cwd=folder, env=environment, check=True, capture_output=True)
+
+    def write(n: int) -> int:
+        pd.DataFrame(cloud(n, 4), columns=list("abcd")).to_csv(Path(folder, "runs.csv"), index=False)
+        return n
+
+    def complete(n: int) -> int:
+        python("-m", "volsamp", *rule.format(n).split())
+        pd.read_csv(path := Path(folder, "rule.csv")).eval("value = 1 / (1 + a + b)").to_csv(
+            path, index=False
+        )
+        return n
+
+    rule, read = (
+        "rule -f a=0:1 -f b=0:1 -n {} -o rule.csv --force",
+        "d.monomials(d.exponents(4, 2), 1, pandas.read_csv('runs.csv'))",
+    )
+    jobs = [
+        (
+            write,
+            (40, 5000, 50_000),
+            "design --candidates runs.csv -m quadratic -n 24",
+            f"plain.fedorov({read}, 24)",
+        ),
+        (write, (20, 200, 2000), "evaluate runs.csv -m quadratic", f"plain.scores(*[{read}] * 2)"),
+        (int, (16, 128, 1280), rule, "pandas.DataFrame(plain.qmc.Sobol(2).random({})).to_csv('nodes.csv')"),
+        (
+            complete,
+            (16, 128, 1280),
+            "estimate rule.csv",
+            "plain.fitted_integral(lambda X: 1 / (1 + X.sum(axis=1)), 2, {})",
+        ),
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        yield "`volsamp design`", "a NumPy script", sizes, command
+        for make, sizes, ours, theirs in jobs:
+            script = f"import pandas, plain, design_problems as d; {theirs}"
+            calls = pair(
+                make,
+                lambda n, words=ours: python("-m", "volsamp", *words.format(n).split()),
+                lambda n, code=script: python("-c", code.format(n)),
+            )
+            yield f"`volsamp {ours.split()[0]}`", "a NumPy script", sizes, calls
 
 
 def _kilobytes(field: str) -> int:
@@ -375,7 +425,7 @@ def _cell(ours: Callable[[], Any], theirs: Callable[[], Any]) -> tuple[str, floa
 
 if __name__ == "__main__":
     header("Call", "Beside", "Sizes", "Tiny", "Usual", "Large", "MB")
-    for group in processes, quadrature, subsets, designs:
+    for group in processes, quadrature, subsets, designs, commands:
         for name, peer, sizes, calls in group():
             if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
                 calls(sizes[0])[0]()
