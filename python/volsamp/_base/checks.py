@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from volsamp._base.limits import require_memory
-from volsamp._base.types import Array, Seed
+from volsamp._base.types import Array, Function, Seed
 
 
 def count(value: Any, name: str, least: int = 1) -> int:
@@ -101,6 +101,11 @@ def returned(value: Any, name: str, rows: int, *, flat: bool = False) -> Array:
         wanted = f"({rows},)" if flat else f"({rows},) or ({rows}, m)"
         raise ValueError(f"{name} must have shape {wanted}, one row for each point, not {array.shape}")
     return array
+
+
+def g_values(g: Function | None, points: Array) -> Array:
+    """The values of a weight function `g`, which is one by default."""
+    return np.ones(len(points)) if g is None else returned(g(points.copy()), "g(X)", len(points), flat=True)
 
 
 def function(value: Any, name: str) -> Any:

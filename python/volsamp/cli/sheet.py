@@ -1,6 +1,5 @@
 """The table in a file: its header, and its columns as numbers or labels."""
 
-import functools
 import re
 import unicodedata
 from collections import Counter
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 import click
 import numpy as np
 
+from volsamp._base.frozen import lazy
 from volsamp._base.types import Array
 from volsamp.cli import numerals
 from volsamp.cli.files import read_rows
@@ -92,9 +92,9 @@ class Sheet:
                     "is a comma in a number or text unquoted?"
                 )
             if (
-                _SUMMARY.fullmatch(key(next(cell for cell in row if cell != "")))
-                and line == body[-1][0]
+                line == body[-1][0]
                 and width > 1
+                and _SUMMARY.fullmatch(key(next(cell for cell in row if cell != "")))
             ):
                 raise ValueError(
                     f"{path}, line {line}: this row looks like a summary and not a run; delete it"
@@ -145,7 +145,7 @@ class Sheet:
     def error(self, name: str, row: int, cause: str) -> ValueError:
         return ValueError(f"{self.path}, line {self.lines[row]}, column {name!r}: {cause}")
 
-    @functools.cached_property
+    @lazy
     def _marks(self) -> set[str]:
         return numerals.decimal_marks(cell for column in self.columns.values() for cell in column[:2000])
 

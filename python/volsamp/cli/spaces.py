@@ -9,7 +9,7 @@ from volsamp.cli import numerals
 from volsamp.cli.sheet import Sheet, key
 from volsamp.design import Categorical, Continuous, Discrete, Space
 from volsamp.design.candidates import Candidates
-from volsamp.design.constraints import as_constraints, margins
+from volsamp.design.constraints import as_constraints, satisfied
 from volsamp.design.factors import Factor
 
 
@@ -127,11 +127,11 @@ def feasible_rows(sheet: Sheet, table: Any, constraints: Sequence[str]) -> Any:
         False,
         False,
     )
-    met = margins(
+    met = satisfied(
         as_constraints(list(constraints), whole.coding), whole.coding.columns(whole.points), len(table)
-    )[1]
-    if not met.all(axis=1).any():
+    )
+    if not met.any():
         raise ValueError(
             f"the constraints are infeasible: no row of {sheet.path} satisfies {' and '.join(constraints)}"
         )
-    return np.flatnonzero(met.all(axis=1))
+    return np.flatnonzero(met)

@@ -7,6 +7,7 @@ import numpy as np
 
 from volsamp._base import checks
 from volsamp._base.frozen import Frozen
+from volsamp._base.rows import equal_to
 from volsamp._base.types import Array
 from volsamp.design.coding import Coding, as_table, is_table
 from volsamp.design.factors import Categorical, Factor, Numeric
@@ -80,8 +81,6 @@ class Candidates(Frozen):
         if not self.rows.size:
             raise ValueError(f"{name} must have at least one row and one column")
         names = list(rows.columns) if self.named else [f"x{j + 1}" for j in range(self.rows.shape[1])]
-        if missing := sorted(set(used or ()) - set(map(str, names))):
-            raise ValueError(f"the formula uses {missing[0]!r}, but the columns are {names}")
         columns = [j for j, key in enumerate(names) if not used or str(key) in used]
         if self.named and coded and not used:
             columns = [j for j in columns if not _is_id(rows.iloc[:, j])] or columns
@@ -112,8 +111,7 @@ class Candidates(Frozen):
         """For each fixed run an equal candidate, or −1: the one with its label, or else an unused one."""
         found: list[int] = []
         for number, run in enumerate(z):
-            near = np.flatnonzero(np.isclose(self.points[:, 0], run[0], 1e-12, 0))
-            equal = near[np.isclose(self.points[near], run, 1e-12, 0).all(axis=1)].tolist()
+            equal = equal_to(self.points, run).tolist()
             label = getattr(self._fixed, "index", [None] * len(z))[number] if self.named else None
             found.append(
                 min(

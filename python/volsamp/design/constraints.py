@@ -232,8 +232,12 @@ def as_constraints(given: Any, coding: Coding) -> list[Constraint]:
     return constraints
 
 
-def margins(constraints: list[Constraint], columns: dict[Any, Array], size: int) -> tuple[Array, Array]:
-    """Every margin as a column, and whether each constraint's margins are all met."""
-    found = [constraint.margins(columns, size) for constraint in constraints]
-    met = [np.all([margin >= -slack for margin, slack in own], axis=0) for own in found]
-    return np.array([margin for own in found for margin, _ in own]).T, np.array(met).T
+def margins(constraints: list[Constraint], columns: dict[Any, Array], size: int) -> Array:
+    """Every margin, as a column."""
+    return np.array([margin for one in constraints for margin, _ in one.margins(columns, size)]).T
+
+
+def satisfied(constraints: list[Constraint], columns: dict[Any, Array], size: int) -> Array:
+    """Whether each run meets all of one or more constraints."""
+    met = [margin >= -slack for one in constraints for margin, slack in one.margins(columns, size)]
+    return np.asarray(np.all(met, axis=0))

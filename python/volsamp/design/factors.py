@@ -62,6 +62,8 @@ class Continuous(Numeric):
 class Discrete(Numeric):
     """A numeric factor that takes only the given values."""
 
+    _grid: Array
+
     def __init__(self, levels: Iterable[float]) -> None:
         given = _listed(levels)
         values = np.unique(checks.vector(given, "levels"))
@@ -71,9 +73,12 @@ class Discrete(Numeric):
         self.levels = np.unique(given) if np.asarray(given).dtype.kind in "iu" else values
         self._grid = self._encode(values, "levels")
 
+    def _nearest(self, z: Array) -> Array:
+        """The number of the level nearest to each coded value."""
+        return np.searchsorted((self._grid[1:] + self._grid[:-1]) / 2, z)
+
     def _decode(self, z: Array) -> Array:
-        assert self._grid is not None
-        nearest = np.searchsorted((self._grid[1:] + self._grid[:-1]) / 2, z)
+        nearest = self._nearest(z)
         listed = self._grid[nearest] == z
         return (
             self.levels[nearest]

@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
+from volsamp._base.rows import first_places, keys
 from volsamp._base.types import Array
+from volsamp.design.factors import Categorical
 from volsamp.design.products import Products
 from volsamp.design.region import Region
 
 
 def distinct(z: Array) -> Array:
     """The first row number of each run, counting runs within about 1e-6 as one."""
-    keys = np.ascontiguousarray(z.round(6) + 0.0).view(f"V{8 * z.shape[1]}").ravel()
-    return np.sort(np.unique(keys, return_index=True)[1])
+    return first_places(keys(z.round(6)))
 
 
 def levels(region: Region, products: Products | None, least: int = 0, most: int | None = 9) -> list[Array]:
@@ -26,7 +27,7 @@ def levels(region: Region, products: Products | None, least: int = 0, most: int 
             result.append(
                 np.linspace(-1, 1, max(least, [2, 2, 3, 5][degree] if degree < 4 else 2 * degree + 1))
             )
-        elif most is None or len(factor._grid) <= max(most, least) or factor._grid[-1] != 1:
+        elif most is None or len(factor._grid) <= max(most, least) or isinstance(factor, Categorical):
             result.append(factor._grid)
         else:
             wanted = np.linspace(-1, 1, max(most, least))

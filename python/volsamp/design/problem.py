@@ -6,6 +6,7 @@ import numpy as np
 
 from volsamp._base import matrices
 from volsamp._base.frozen import Frozen, lazy
+from volsamp._base.rows import equal_to
 from volsamp._base.types import Array
 from volsamp.design import pool
 from volsamp.design.candidates import Candidates
@@ -101,8 +102,7 @@ class Problem(Frozen):
             return ~np.isin(z[:, 0], self.fixed_rows)
         new = np.ones(len(z), bool)
         for run in self.fixed:
-            near = np.flatnonzero(np.abs(z[:, 0] - run[0]) <= 1e-12 * abs(run[0]))
-            new[near[np.isclose(z[near], run, 1e-12, 0).all(axis=1)]] = False
+            new[equal_to(z, run)] = False
         return new
 
     def score(self, z: Array) -> float:

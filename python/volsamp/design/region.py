@@ -59,8 +59,8 @@ class Region(Frozen):
         """Runs of the smooth region, with each discrete factor at its nearest level."""
         z = z.copy()
         for j in self.adjustable:
-            if (grid := self.coding.factors[j]._grid) is not None:
-                z[:, j] = grid[np.searchsorted((grid[1:] + grid[:-1]) / 2, z[:, j])]
+            if isinstance(factor := self.coding.factors[j], Discrete):
+                z[:, j] = factor._grid[factor._nearest(z[:, j])]
         return z
 
     def nudged(self, z: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -69,13 +69,13 @@ class Region(Frozen):
         return (moved, reached) if self.smooth is self else (moved := self.snapped(moved), self.holds(moved))
 
     def _margins(self, z: Array) -> Array:
-        return rules.margins(self.constraints, self.coding.columns(z), len(z))[0]
+        return rules.margins(self.constraints, self.coding.columns(z), len(z))
 
     def meets(self, columns: dict[Any, Array], size: int) -> Array:
         """Whether runs in the user's units meet the constraints."""
         if not self.constraints or not size:
             return np.ones(size, bool)
-        return np.asarray(rules.margins(self.constraints, columns, size)[1].all(axis=1))
+        return rules.satisfied(self.constraints, columns, size)
 
     def holds(self, z: Array) -> Array:
         """Whether coded runs meet the constraints."""

@@ -1,7 +1,7 @@
 """The convex relaxation of a problem, and the bound that it puts on every design."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from volsamp._base.progress import tracked
 from volsamp._base.types import TINY, Array
 from volsamp.design import pool
 from volsamp.design.ascent import ascend
+from volsamp.design.criteria import Criterion
 from volsamp.design.problem import Problem
 
 
@@ -25,6 +26,11 @@ class Certificate:
     degree: int
     base: float
     peak: float
+
+    @classmethod
+    def at(cls, criterion: Criterion, score: Array, gradient: Array, peak: float) -> "Certificate":
+        base = float(np.sum((criterion.prior_root @ gradient) * criterion.prior_root))
+        return cls(float(score), criterion.degree, base, float(peak))
 
     def ceiling(self, n: float) -> float:
         return self.score + self.degree * float(np.log((self.base + n * self.peak) / self.degree))
@@ -44,9 +50,6 @@ class Relaxed:
     slopes: Array
     gradient: Array
     certificate: Certificate
-
-    def rows(self, n: float) -> Array:
-        return self.features[self.support] * np.sqrt(n * self.weights)[:, None]
 
 
 def _start(problem: Problem, features: Array) -> Array:
@@ -80,7 +83,6 @@ def solve(
         criterion.for_core(n), features, (start[0], start[1].tolist()), tolerance, budget
     )
     score, gradient = criterion.scores(features[support] * np.sqrt(n * weights)[:, None])
-    base = float(np.sum((criterion.prior_root @ gradient) * criterion.prior_root))
     slopes = criterion.degree * slopes / n + TINY
     return Relaxed(
         points,
@@ -89,7 +91,7 @@ def solve(
         weights,
         slopes,
         gradient,
-        Certificate(float(score), criterion.degree, base, float(slopes.max())),
+        Certificate.at(criterion, score, gradient, slopes.max()),
     )
 
 
@@ -182,9 +184,7 @@ def relax(problem: Problem, tolerance: float, budget: float, deadline: float = n
             problem, found.gradient, points[np.unique(chosen)], max(tolerance, gap / 30) / 100, deadline
         )
         known = found.certificate
-        certificate = Certificate(
-            known.score, known.degree, known.base, max(known.peak, float(heights.max()))
-        )
+        certificate = replace(known, peak=max(known.peak, float(heights.max())))
         gap = 1 - certificate.efficiency(known.score, n)
         if best is None or certificate.ceiling(n) < best.ceiling(n) or best.ceiling(n) < known.score:
             best = certificate
@@ -200,9 +200,7 @@ def relax(problem: Problem, tolerance: float, budget: float, deadline: float = n
         )
         start = found.support, found.weights
     assert best is not None
-    return Relaxed(
-        found.points, found.features, found.support, found.weights, found.slopes, found.gradient, best
-    )
+    return replace(found, certificate=best)
 
 
 def capped(problem: Problem, relaxed: Relaxed, deadline: float) -> Relaxed:
@@ -222,8 +220,7 @@ def capped(problem: Problem, relaxed: Relaxed, deadline: float) -> Relaxed:
         score, gradient = criterion.scores(root)
         slopes = np.einsum("ij,ij->i", features @ gradient, features) * allowed + TINY
         top = np.argpartition(-slopes, n)[:n]
-        base = float(np.sum((criterion.prior_root @ gradient) * criterion.prior_root))
-        certificate = Certificate(float(score), criterion.degree, base, float(slopes[top].mean()))
+        certificate = Certificate.at(criterion, score, gradient, slopes[top].mean())
         if problem.complete and certificate.ceiling(n) < best.ceiling(n):
             best = certificate
         if certificate.efficiency(float(score), n) > 1 - 1e-5 or time.monotonic() > deadline:

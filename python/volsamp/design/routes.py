@@ -10,6 +10,7 @@ import numpy as np
 
 from volsamp import _core
 from volsamp._base import parallel
+from volsamp._base.frozen import lazy
 from volsamp._base.types import Array
 from volsamp.design import pool
 from volsamp.design.problem import Problem
@@ -92,7 +93,7 @@ class Route(ABC):
             for value, best, last in part
         ]
 
-    @functools.cached_property
+    @lazy
     def _fresh(self) -> OnRows:
         return OnRows(self.features, self.n * self.weights, self.problem.criterion.prior_root, self.n)
 
@@ -233,7 +234,7 @@ class Coordinates(Route):
             unscaled[columns] = False
             codes.append(np.abs(own[:, None] - levels).sum(axis=2).argmin(axis=1))
             self.levels.append(levels)
-            self.tables.append((columns.tolist(), np.ascontiguousarray(table)))
+            self.tables.append((columns.tolist(), table))
         self._criterion = problem.unwhitened.transformed(np.diag(np.where(unscaled, 1, 1 / scales)))
         unique = pool.distinct(np.column_stack(codes))
         self.codes, self.weights = (

@@ -52,7 +52,7 @@ class _Likelihood:
     def __call__(self, parameters: Array, family: Scaled, gradient: bool = True) -> tuple[float, Array]:
         fit, size = Fit(family, parameters), len(self.nodes)
         kernel = fit.kernel
-        factor, _ = factorise(kernel._gram(self.nodes, self.nodes), fit.nugget)
+        factor = factorise(kernel._gram(self.nodes, self.nodes), fit.nugget)
         of_ones, solved = factor.solve(self.sides)
         precision = of_ones.sum()
         constant = solved.sum() / precision

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from volsamp._base import parallel
+from volsamp._base import checks, parallel
 from volsamp._base.frozen import Frozen, lazy
 from volsamp._base.progress import tracked
+from volsamp._base.rows import keys
 from volsamp._base.types import TINY, Array, Function
 from volsamp.kernels import ProductMatern
 from volsamp.measures import Measure, cubature
 from volsamp.quadrature.fit import fit_kernel
-from volsamp.quadrature.frames import Quantiles, Standard, at
+from volsamp.quadrature.frames import Quantiles, Standard
 from volsamp.quadrature.known import KnownKernel, Weighting
 from volsamp.quadrature.result import root_sum_of_squares
 from volsamp.quadrature.rule import Estimate, QuadratureRule
-from volsamp.quadrature.sequence import atoms_of, first_points, keys
+from volsamp.quadrature.sequence import atoms_of, first_points
 from volsamp.quadrature.surrogate import Surrogate, merge_repeats
 from volsamp.rkhs.elements import Atoms
 
@@ -65,7 +66,7 @@ class FittedKernel(Frozen):
         extender = functools.partial(self._extend, seed)
         return QuadratureRule(
             nodes,
-            weights * at(self.g, nodes),
+            weights * checks.g_values(self.g, nodes),
             "kernel",
             self.measure,
             g=self.g,
@@ -92,7 +93,7 @@ class FittedKernel(Frozen):
 
     def _on_atoms(self, atoms: cubature.Rule, nodes: Array, values: Array) -> _Output:
         """The atoms that were evaluated count exactly, and the surrogate stands in for the others."""
-        points, masses = atoms[0], atoms[1] * at(self.g, atoms[0])
+        points, masses = atoms[0], atoms[1] * checks.g_values(self.g, atoms[0])
         places = np.searchsorted(keys(points), keys(nodes)).clip(max=len(points) - 1)
         hits = keys(points)[places] == keys(nodes)
         counts = np.bincount(places[hits], minlength=len(points))

@@ -22,15 +22,6 @@ class _OnAxes(Measure):
         self._set_axes(axes)
 
 
-def at(g: Function | None, points: Array) -> Array:
-    """The values of `g`, which is one by default."""
-    return (
-        np.ones(len(points))
-        if g is None
-        else checks.returned(g(points.copy()), "g(X)", len(points), flat=True)
-    )
-
-
 class Standard(Frozen):
     """Each independent axis has its bulk in about `[−1, 1]`."""
 
@@ -62,7 +53,7 @@ class Standard(Frozen):
         return None if smooth else ((self.convert(points), weights), slack)
 
     def _g(self, points: Array) -> Array:
-        return at(self.g, self.measure._from_standard(points * self.spread + self.centre))
+        return checks.g_values(self.g, self.measure._from_standard(points * self.spread + self.centre))
 
     def mean(self, kernel: Scaled, n: int) -> Mean:
         """The mean element of the normalised measure, for a kernel in these coordinates."""

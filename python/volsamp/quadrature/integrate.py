@@ -32,7 +32,7 @@ def _adapted(build: Builder, g: Function | None, kernel: Any, rng: np.random.Gen
     """An unbiased rule applied to `f g`, with its worst-case error if there is a kernel."""
     rule = build(rng)
     if g is not None:
-        values = checks.returned(g(rule.nodes.copy()), "g(X)", len(rule.nodes), flat=True)
+        values = checks.g_values(g, rule.nodes)
         estimator = functools.partial(_estimate_product, rule, values)
         rule = dataclasses.replace(rule, weights=rule.weights * values, g=g, _estimator=estimator)
     if kernel is not None:

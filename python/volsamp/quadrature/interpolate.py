@@ -7,6 +7,7 @@ import numpy as np
 from volsamp._base import checks
 from volsamp._base.frozen import Frozen
 from volsamp._base.limits import require_memory
+from volsamp._base.rows import first_places
 from volsamp._base.types import Array
 from volsamp.kernels.base import as_kernel, unwrapped
 from volsamp.quadrature.fit import fit_kernel
@@ -21,7 +22,7 @@ def _representative(points: Array) -> Array:
         np.argsort(np.sum((points[shuffled] - points[shuffled[0]]) ** 2, axis=1), kind="stable")
     ]
     mixed = np.column_stack([shuffled, nearest]).ravel()
-    return mixed[np.sort(np.unique(mixed, return_index=True)[1])]
+    return mixed[first_places(mixed)]
 
 
 class Interpolant(Frozen):

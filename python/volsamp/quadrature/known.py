@@ -71,15 +71,13 @@ class KnownKernel(Frozen):
     def _process(self, kind: Callable[[Any, Measure, int], Process]) -> Process:
         """Where the kernel's numerical rank is below `n`, a process of fewer points."""
         kernel, measure = self.weighting.kernel, self.weighting.measure
+        process, wanted = None, self.n + self.n // 4
         with contextlib.suppress(ValueError):
             if (process := kind(kernel, measure, self.n)).method == "exact":
                 return process
-        rank = len(
-            Items(measure.sample(4 * self.n + 200, rng=0), kernel).random_pivots(self.n + self.n // 4, 0)[0]
-        )
-        return kind(
-            kernel, measure, self.n if rank >= self.n + self.n // 4 else max(1, min(self.n, rank * 2 // 3))
-        )
+        rank = len(Items(measure.sample(4 * self.n + 200, rng=0), kernel).random_pivots(wanted, 0)[0])
+        size = self.n if rank >= wanted else max(1, min(self.n, rank * 2 // 3))
+        return process if process is not None and size == self.n else kind(kernel, measure, size)
 
     def __call__(self, rng: np.random.Generator) -> QuadratureRule:
         if self.process is None:

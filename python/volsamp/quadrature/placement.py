@@ -8,6 +8,7 @@ from volsamp._base.frozen import Frozen
 from volsamp._base.limits import require_memory
 from volsamp._base.parallel import seed
 from volsamp._base.progress import Progress
+from volsamp._base.rows import keys
 from volsamp._base.types import Array
 from volsamp.kernels import Kernel
 from volsamp.measures import Measure, cubature
@@ -15,7 +16,6 @@ from volsamp.measures.general import AtomLine
 from volsamp.measures.line import Line
 from volsamp.processes.finite.items import Items
 from volsamp.processes.importance import Importance
-from volsamp.quadrature.sequence import keys
 from volsamp.quadrature.surrogate import factorise
 from volsamp.quadrature.weights import squared_error
 from volsamp.rkhs.elements import Atoms, Mean, Separable
@@ -122,7 +122,7 @@ class Placement(Frozen):
         """The log of the squared error, and its gradient in the last `moving` nodes."""
         gram = self.kernel._gram(nodes, nodes)
         at_nodes, slopes = self.mean.with_gradient(nodes)
-        weights = factorise(gram)[0].solve(at_nodes[None])[0]
+        weights = factorise(gram).solve(at_nodes[None])[0]
         value, margin = squared_error(gram, at_nodes, weights, self.mean)
         error = max(value, 0) + margin + 0.1 * self.mean.distance**2 + 1e-300
         pulls = (

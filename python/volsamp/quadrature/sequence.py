@@ -3,16 +3,12 @@
 import numpy as np
 
 from volsamp._base.limits import require_memory
+from volsamp._base.rows import first_places, keys
 from volsamp._base.types import TINY, Array
 from volsamp.measures import Measure, cubature
 
 # A measure with up to so many atoms is sampled without replacement, and its known part is summed.
 MOST_ATOMS = 2**16
-
-
-def keys(points: Array) -> Array:
-    """One comparable value for each row."""
-    return np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}").ravel()
 
 
 def atoms_of(measure: Measure) -> cubature.Rule | None:
@@ -43,7 +39,7 @@ def _without_repeats(stream: Array, atoms: Array, masses: Array, size: int) -> c
     """Atoms as the stream first meets them, then the rest by mass; they repeat only when all are used."""
     met = np.searchsorted(keys(atoms), keys(stream)).clip(max=len(atoms) - 1)
     both = np.r_[met, np.argsort(-masses, kind="stable")]
-    firsts = np.sort(np.unique(both, return_index=True)[1])
+    firsts = first_places(both)
     chosen = both[firsts][np.arange(size) % len(atoms)]
     if size >= len(atoms) or firsts[size] >= len(met):
         return atoms[chosen], masses[chosen] / np.bincount(chosen)[chosen]

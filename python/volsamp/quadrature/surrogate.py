@@ -12,14 +12,14 @@ from volsamp.quadrature.result import root_sum_of_squares
 from volsamp.rkhs.elements import Mean
 
 
-def factorise(gram: Array, nugget: float = 0.0) -> tuple[_core.Cholesky, float]:
+def factorise(gram: Array, nugget: float = 0.0) -> _core.Cholesky:
     """The factor of `gram + nugget · I`, with the nugget raised as little as stability allows."""
     size = np.diag(gram).max() or 1.0
     nugget = max(nugget, EPS * size * (2 + len(gram) / 16))
     while (factor := _core.Cholesky.of(gram, nugget)) is None:
         if (nugget := 4 * nugget) > 1e-4 * size:
             raise ValueError("kernel is not positive semi-definite on these nodes")
-    return factor, nugget
+    return factor
 
 
 def merge_repeats(nodes: Array, values: Array) -> tuple[Array, Array]:
@@ -52,7 +52,7 @@ class Surrogate(Frozen):
         self.kernel, self.nodes, self._asked_nugget = kernel, np.ascontiguousarray(nodes), nugget
         self._centre = centre = np.median(values, axis=0)
         self._centred = values - centre
-        solved = self._solve(np.vstack([np.ones(len(nodes)), self._centred.T]))
+        solved = self._factor.solve(np.vstack([np.ones(len(nodes)), self._centred.T]))
         self._of_ones, self._precision = solved[0], solved[0].sum()
         offsets = solved[1:].sum(axis=1) / self._precision
         self.constants, self.coefficients = centre + offsets, solved[1:].T - np.outer(self._of_ones, offsets)
@@ -60,16 +60,13 @@ class Surrogate(Frozen):
         self.amplitudes = np.sqrt(np.maximum(squares, 0) / max(len(nodes) - 1, 1))
 
     @native
-    def _factor(self) -> tuple[_core.Cholesky, float]:
+    def _factor(self) -> _core.Cholesky:
         return factorise(self.kernel._gram(self.nodes, self.nodes), self._asked_nugget)
-
-    def _solve(self, rows: Array) -> Array:
-        return self._factor[0].solve(rows)
 
     @lazy
     def left_out(self) -> Array:
         """The error at each node of the surrogate built without it."""
-        precisions = self._factor[0].inverse_diagonal() - self._of_ones**2 / self._precision
+        precisions = self._factor.inverse_diagonal() - self._of_ones**2 / self._precision
         return self.coefficients / np.maximum(precisions, 1e-300)[:, None]
 
     def __call__(self, points: Array) -> Array:
@@ -79,7 +76,7 @@ class Surrogate(Frozen):
         """The largest error at each point, over constants plus the kernel's unit ball."""
         handle = self.kernel._handle(points.shape[1])
         whole = self.kernel.diagonal(points)
-        explained = _core.explained(handle, (self.nodes, self._factor[0].lower()), points)
+        explained = _core.explained(handle, (self.nodes, self._factor.lower()), points)
         shortfall = 1 - self.kernel._sums(points, self.nodes, self._of_ones)
         return np.sqrt(np.maximum(whole - explained, 0) + shortfall**2 / self._precision + EPS * whole)
 
@@ -96,7 +93,7 @@ class Surrogate(Frozen):
         That cannot see past the last node, so it holds more loosely under a measure with tails.
         """
         at_nodes = mean(self.nodes)
-        weights = self._solve(at_nodes[None])[0]
+        weights = self._factor.solve(at_nodes[None])[0]
         shortfall = mean.total - weights.sum()
         variance = (
             1e100

@@ -27,7 +27,7 @@ def optimal_weights(kernel: Kernel, mean: Mean, nodes: Array) -> tuple[Array, fl
     """
     require_memory(3 * len(nodes) ** 2, f"a kernel rule on {len(nodes)} nodes", "use fewer")
     gram, at_nodes = kernel._gram(nodes, nodes), mean(nodes)
-    weights = factorise(gram)[0].solve(at_nodes[None])[0]
+    weights = factorise(gram).solve(at_nodes[None])[0]
     return weights, worst_case_error(gram, at_nodes, weights, mean)
 
 

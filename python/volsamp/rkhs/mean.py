@@ -78,10 +78,7 @@ def mean_element(kernel: Kernel, measure: Measure, g: Function | None = None, no
 
 
 def _weighted(measure: Measure, g: Function | None, rule: cubature.Rule) -> cubature.Rule:
-    points, weights = rule[0], rule[1] / measure.mass
-    return points, weights if g is None else weights * checks.returned(
-        g(points.copy()), "g(X)", len(points), flat=True
-    )
+    return rule[0], rule[1] / measure.mass * checks.g_values(g, rule[0])
 
 
 def weighted_rule(measure: Measure, g: Function | None) -> tuple[cubature.Rule, float]:

@@ -79,7 +79,7 @@ def volume_sampling_error(kernel: Any, measure: Any, n: int, g: Function | None 
 
         def project(nodes: Array, weights: Array) -> Array:
             at_nodes, weights = (
-                checks.returned(g(nodes.copy()), "g(X)", len(nodes), flat=True),
+                checks.g_values(g, nodes),
                 weights / measure.mass,
             )
             directions, log_norms = mercer.directions(tensor, nodes)
