@@ -37,6 +37,7 @@ def test_added_columns_and_plain_integrals(run):
         (lambda sheet: pd.concat([sheet, sheet[:1]]), "repeated"),
         (lambda sheet: sheet.assign(value=sheet.value.where(sheet.run != 3)), "line 4, column 'value'"),
         (lambda sheet: sheet.drop(columns="rule"), "no column 'rule'"),
+        (lambda sheet: sheet.assign(rule=sheet.rule.str.replace("repeats", "copies")), "'rule' was edited"),
     ],
 )
 def test_an_incomplete_sheet_is_refused(run, spoil, message):

@@ -144,7 +144,7 @@ def _description(sheet: Sheet) -> dict[str, Any]:
         if (
             about["format"] > _FORMAT
             or about["method"] not in METHODS
-            or about.keys() < {"inputs", "lebesgue", "nodes", "repeats"}
+            or {"inputs", "lebesgue", "nodes", "repeats"} - about.keys()
         ):
             raise KeyError
     except (ValueError, KeyError, TypeError):
