@@ -151,3 +151,9 @@ def precision_root(prior: Any, size: int) -> Array:
     safe = np.where(scales > 0, scales, scales.max() or 1)
     values, vectors = eigenpairs(values / safe / safe[:, None], "prior", precision(prior))
     return (vectors * np.sqrt(values)).T * scales
+
+
+def gram_log_determinant(root: Array) -> float:
+    """`log det RᵀR` for a triangular `R`."""
+    with np.errstate(divide="ignore"):
+        return float(2 * np.log(np.abs(np.diag(root))).sum())

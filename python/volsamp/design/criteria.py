@@ -65,7 +65,7 @@ class Criterion:
         if (root := self.root(rows)) is None:
             return -np.inf if self.trace_root is None else np.inf
         if self.trace_root is None:
-            return float(2 * np.log(np.abs(np.diag(root))).sum())
+            return matrices.gram_log_determinant(root)
         with np.errstate(over="ignore"):
             return float(np.sum((self.trace_root @ np.linalg.inv(root)) ** 2))
 

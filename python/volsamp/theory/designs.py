@@ -23,11 +23,6 @@ def _root(process: ProportionalVolumeSampling, *, sized: bool) -> Array:
     return matrices.gram_root(np.vstack([process._root, process._prior_root]))
 
 
-def _log_determinant(root: Array) -> float:
-    with np.errstate(divide="ignore"):
-        return float(2 * np.log(np.abs(np.diag(root))).sum())
-
-
 def mean_covariance(process: ProportionalVolumeSampling) -> Array:
     """`E[M⁻¹] = (G + Λ)⁻¹`, for a random size and `Λ ≻ 0`."""
     inverse = np.linalg.inv(_root(process, sized=False))
@@ -36,7 +31,7 @@ def mean_covariance(process: ProportionalVolumeSampling) -> Array:
 
 def log_mean_inverse_determinant(process: ProportionalVolumeSampling) -> float:
     """`log E[1/det M] = −log det(G + Λ)`, for a random size and `Λ ≻ 0`."""
-    return -_log_determinant(_root(process, sized=False))
+    return -matrices.gram_log_determinant(_root(process, sized=False))
 
 
 def log_inverse_determinant_bound(process: ProportionalVolumeSampling) -> float:
@@ -44,8 +39,8 @@ def log_inverse_determinant_bound(process: ProportionalVolumeSampling) -> float:
 
     It is attained when `Λ = 0` and independent points are almost surely non-singular.
     """
-    whole, n, p = _log_determinant(_root(process, sized=True)), process.mass, process._terms
-    prior_share = -np.expm1(_log_determinant(process._root) - whole)
+    whole, n, p = matrices.gram_log_determinant(_root(process, sized=True)), process.mass, process._terms
+    prior_share = -np.expm1(matrices.gram_log_determinant(process._root) - whole)
     return float(-np.log1p(-np.arange(p) / n).sum() - whole - np.log1p((p - 1) / (n - p + 1) * prior_share))
 
 

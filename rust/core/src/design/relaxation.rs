@@ -41,14 +41,6 @@ pub fn relax(
         let mean = set.mean(&support.iter().map(|&i| slopes[i]).collect::<Vec<_>>());
         let excess: Vec<f64> = slopes.iter().map(|slope| slope - mean).collect();
         let gap = largest(&excess);
-        let entering = entering(&factored, features, &excess, &support);
-        // Points of little weight that the slope speaks against leave.
-        let floor = 0.01 / support.len() as f64;
-        let stays = |k: &usize| {
-            set.weights[*k] > floor * 1e-2 && (set.weights[*k] > floor || excess[support[*k]] > -10.0 * gap)
-        };
-        let kept: Vec<usize> =
-            (0..support.len()).filter(|k| stays(k) || excess[support[*k]] > -gap).collect();
         stalled += 1;
         if best.as_ref().is_none_or(|(known, _)| gap < *known) {
             stalled = 0;
@@ -57,6 +49,14 @@ pub fn relax(
         if gap <= tolerance || set.budget < 0.0 || stalled > 20 {
             return Ok(best.expect("the first round is the best so far").1);
         }
+        let entering = entering(&factored, features, &excess, &support);
+        // Points of little weight that the slope speaks against leave.
+        let floor = 0.01 / support.len() as f64;
+        let stays = |k: &usize| {
+            set.weights[*k] > floor * 1e-2 && (set.weights[*k] > floor || excess[support[*k]] > -10.0 * gap)
+        };
+        let kept: Vec<usize> =
+            (0..support.len()).filter(|k| stays(k) || excess[support[*k]] > -gap).collect();
         let share = gap.min(0.5) / (kept.len() + entering.len()) as f64;
         set.weights = kept.iter().map(|&k| set.weights[k]).chain(entering.iter().map(|_| share)).collect();
         support = kept.iter().map(|&k| support[k]).chain(entering).collect();

@@ -100,12 +100,13 @@ impl Weighted<'_> {
         for _ in 0..60 {
             let factored = self.factor()?;
             let slopes = slopes(task, &factored, self.features.as_ref())?;
-            let gap = largest(&slopes) - self.mean(&slopes);
+            let (top, mean) = (largest(&slopes), self.mean(&slopes));
+            let gap = top - mean;
             if gap <= tolerance {
                 break;
             }
             if prices.is_empty() {
-                prices = slopes.iter().map(|slope| largest(&slopes) - slope + gap / 2.0).collect();
+                prices = slopes.iter().map(|slope| top - slope + gap / 2.0).collect();
             }
             let barrier = centring * self.mean(&prices).max(tolerance / 3.0) / size as f64;
             let mut system = self.curvature(task, &factored)?;
@@ -115,7 +116,6 @@ impl Weighted<'_> {
                 break;
             }
             self.budget -= (size * size * (size / 3 + 4 * self.features.nrows() + 100)) as f64;
-            let mean = self.mean(&slopes);
             let mut sides =
                 Matrix::from_fn(size, 2, |i, k| [slopes[i] - mean + barrier / self.weights[i], 1.0][k]);
             linalg::solve_factored(system.as_ref(), sides.as_mut());
