@@ -6,20 +6,10 @@ from types import ModuleType
 from volsamp import kernels, theory
 from volsamp._base.parallel import num_threads
 from volsamp._core import VERSION as __version__
-from volsamp.design import (
-    ApproximateDesign,
-    Categorical,
-    Continuous,
-    Design,
-    Discrete,
-    Evaluation,
-    Fit,
-    Space,
-    approximate_design,
-    evaluate_design,
-    optimal_design,
-)
+from volsamp.analysis import Evaluation, Fit, evaluate_design
+from volsamp.design.space import Categorical, Continuous, Discrete, Space
 from volsamp.measures import Density, Empirical, Gamma, Jacobi, Lebesgue, Measure, Normal, Product, Uniform
+from volsamp.planning import ApproximateDesign, Design, approximate_design, optimal_design
 from volsamp.processes import (
     OPE,
     ChainDiagnostic,

@@ -24,9 +24,11 @@ __all__ = [
     "sample_supplied",
     "sample_tensors",
     "scatter",
+    "scores",
     "swap_thread_limit",
     "tabu",
     "tridiagonal_eigenvalues",
+    "unlike",
     "up_down",
 ]
 
@@ -112,12 +114,13 @@ def improve(
     effort: tuple[int, int, float],
 ) -> Array: ...
 def tabu(
-    criterion: _Criterion,
-    space: Array | Sequence[tuple[Sequence[int], Array]],
+    objective: tuple[_Criterion, Array | Sequence[tuple[Sequence[int], Array]]] | tuple[Array, Array],
     replicates: bool,
     walkers: Sequence[tuple[Sequence[int], float, int]],
     limits: tuple[int, float, float],
 ) -> list[tuple[float, Array, Array]]: ...
+def scores(criterion: _Criterion, stack: Array) -> tuple[Array, Array]: ...
+def unlike(rows: Array, sure: int, most: int, limit: float) -> Array: ...
 def replacements(criterion: _Criterion, features: Array, rows: Array) -> Array: ...
 def relax(
     criterion: _Criterion,

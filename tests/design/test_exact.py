@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import volsamp as vs
-from volsamp.design import search
+from volsamp.design.search.tabu import Search
 
 
 def box(dim, factor=None):
@@ -183,7 +183,7 @@ def test_earlier_runs_are_kept_exactly(space):
     ("call", "message"),
     [
         (
-            lambda: vs.optimal_design(pd.DataFrame({"x1": range(9), "x2": 3.0}), "linear", 2),
+            lambda: vs.optimal_design(pd.DataFrame({"x1": range(9), "x2": 3.0}), "x1 + x2", 2),
             r"candidates, x2 is constant$",
         ),
         (lambda: vs.optimal_design(box(4), "interactions", 8), "11 terms, 8 runs"),
@@ -196,7 +196,7 @@ def test_earlier_runs_are_kept_exactly(space):
             "only 4 different",
         ),
         (lambda: vs.optimal_design(box(2), "quadratc", 9), "did you mean 'quadratic'"),
-        (lambda: vs.optimal_design(box(2), "x0 + log(x1)", 9), "coded to"),
+        (lambda: vs.optimal_design(box(2), "x0 + log(x1)", 9), r"gives nan for log\(x1\)"),
         (lambda: vs.optimal_design(box(2), "linear", 9, prior=[1, 2]), "3 diagonal entries"),
         (lambda: vs.optimal_design(box(2), "linear", 10**7), "limit|memory"),
         (lambda: vs.Space(box(2).factors, "__import__('os').getcwd() > 0"), "only numbers, factors"),
@@ -219,17 +219,17 @@ def test_a_large_grid_is_not_enumerated_and_the_limit_cuts_the_search(monkeypatc
 def test_more_search_is_never_worse(monkeypatch):
     values = []
     for effort in 0, 1e8, 1e9, 4e9:
-        monkeypatch.setattr(search.Search, "_enough", lambda self, _, effort=effort: self.effort >= effort)
+        monkeypatch.setattr(Search, "is_done", lambda self, _, effort=effort: self.state.effort >= effort)
         values.append(vs.optimal_design(box(6), "quadratic", 29, rng=3).value)
     assert np.isfinite(values[0]) and values[0] < values[-1] and np.diff(values).min() > -1e-6
 
 
 def test_an_interrupted_search_keeps_its_best_design(monkeypatch):
     def interrupt(self, budget):
-        if self.effort:
+        if self.state.effort:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(search.Search, "_enough", interrupt)
+    monkeypatch.setattr(Search, "is_done", interrupt)
     with pytest.raises(KeyboardInterrupt) as stop:
         vs.optimal_design(box(5), "quadratic", 25, rng=0)
     assert stop.value.design.efficiency_bound > 0.85

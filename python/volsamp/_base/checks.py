@@ -21,8 +21,17 @@ def count(value: Any, name: str, least: int = 1) -> int:
     return operator.index(value)
 
 
-def numbers(value: Any, name: str, *, finite: bool = True, allow_complex: bool = False) -> Array:
-    """A C-ordered float64 array. It may share memory with `value`."""
+def flag(value: Any, name: str) -> bool:
+    """True or False, and nothing that merely converts to one."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def numbers(
+    value: Any, name: str, *, finite: bool = True, allow_nan: bool = False, allow_complex: bool = False
+) -> Array:
+    """A C-ordered float64 array. It may share memory with `value`. `allow_nan` allows infinities too."""
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries: fill or drop them")
     if hasattr(value, "toarray"):
@@ -37,6 +46,8 @@ def numbers(value: Any, name: str, *, finite: bool = True, allow_complex: bool =
         array = np.asarray(array, dtype=complex if is_complex else float, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise TypeError(f"{name} must hold real numbers in a regular array, but {error}") from None
+    if allow_nan:
+        return array
     usable = np.isfinite(array) if finite else ~np.isnan(array)
     if not usable.all():
         where = np.unravel_index(np.argmin(usable), array.shape)
@@ -92,9 +103,9 @@ def points(value: Any, name: str, dim: int | None = None, *, least: int = 1) -> 
     return array
 
 
-def returned(value: Any, name: str, rows: int, *, flat: bool = False) -> Array:
+def returned(value: Any, name: str, rows: int, *, flat: bool = False, allow_nan: bool = False) -> Array:
     """What a user's function gave for `rows` points: `(rows,)`, or `(rows, m)` unless `flat`."""
-    array = numbers(value, name)
+    array = numbers(value, name, allow_nan=allow_nan)
     if flat and array.shape == (rows, 1):
         return array[:, 0]
     if array.shape[:1] != (rows,) or array.ndim > 2 - flat or (rows and not array.size):

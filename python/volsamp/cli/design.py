@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 import click
 
+from volsamp.analysis import evaluate_design
 from volsamp.cli import spaces
 from volsamp.cli.files import Output, output_options
 from volsamp.cli.sheet import Sheet, key, reading_options
-from volsamp.design import Design, evaluate_design, optimal_design
-from volsamp.design.models import formula_factors, is_formula
-from volsamp.design.named import NAMED
+from volsamp.design.model import NAMED, factors_in, is_formula
+from volsamp.planning import Design, optimal_design
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -107,7 +107,7 @@ class _Request:
         )
 
     def factors_in(self, sheet: Sheet) -> Any:
-        used = formula_factors(self.model, list(sheet.columns)) if is_formula(self.model) else set()
+        used = factors_in(self.model, list(sheet.columns)) if is_formula(self.model) else set()
         columns = self.given["columns"] or [name for name in sheet.columns if name in used]
         table = spaces.candidates_of(sheet, columns, self.given["categorical"])
         others = [name for name in sheet.columns if name not in table]

@@ -7,10 +7,11 @@ import numpy as np
 
 from volsamp.cli import numerals
 from volsamp.cli.sheet import Sheet, key
-from volsamp.design import Categorical, Continuous, Discrete, Space
-from volsamp.design.candidates import Candidates
-from volsamp.design.constraints import as_constraints, satisfied
-from volsamp.design.factors import Factor
+from volsamp.design.space import Categorical, Continuous, Discrete, Space
+from volsamp.design.space.candidates import CandidateList
+from volsamp.design.space.conditions import as_constraints
+from volsamp.design.space.constraints import satisfied
+from volsamp.design.space.factors import Factor
 
 
 def named(texts: Sequence[str], example: str) -> dict[str, str]:
@@ -120,15 +121,14 @@ def feasible_rows(sheet: Sheet, table: Any, constraints: Sequence[str]) -> Any:
     mentioned = [
         name for name in sheet.columns if name not in table and key(name) in key(" ".join(constraints))
     ]
-    whole = Candidates(
+    whole = CandidateList(
         table.assign(**candidates_of(sheet, mentioned, ())) if mentioned else table,
         sheet.path,
-        None,
-        False,
-        False,
+        [*table, *mentioned],
+        coded=False,
     )
     met = satisfied(
-        as_constraints(list(constraints), whole.coding), whole.coding.columns(whole.points), len(table)
+        as_constraints(list(constraints), whole.coding), whole.coding.columns(whole.runs.coded), len(table)
     )
     if not met.any():
         raise ValueError(

@@ -5,81 +5,115 @@ The method is the spectral projected gradient of Birgin, Martínez and Raydan (2
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from volsamp._base.types import Array, Function
-from volsamp.design.region import Region
+from volsamp.design.options import ASCENT
+from volsamp.design.space.feasible import FeasibleSet
 
 # Maps a stack of model matrices to their values, and to the gradients of those in the matrices.
 Objective = Callable[[Array], tuple[Array, Array]]
 
-_STEP = 1e-5
-_MEMORY = 6
+# Factors are differenced in groups of about so many model entries.
+_GROUP_ENTRIES = 2**18
+# Keeps quotients of vanishing slopes and moves finite.
+_NOT_ZERO = 1e-100
 
 
-def _slopes(model: Function, free: Array, z: Array, pulls: Array) -> Array:
-    """The gradient in the continuous factors, by differences that stay within the box."""
-    runs, pulls = z.reshape(-1, z.shape[-1]), pulls.reshape(-1, pulls.shape[-1])
-    slopes = np.zeros(runs.shape)
-    for group in np.array_split(free, min(len(free), len(free) * pulls.size // 2**18 + 1)):
-        ends, each = np.tile(runs, (2, len(group), 1, 1)), np.arange(len(group))
-        shifted = [np.clip(runs[:, group].T + step, -1, 1) for step in (_STEP, -_STEP)]
-        ends[0][each, :, group], ends[1][each, :, group] = shifted
-        above, below = model(ends.reshape(-1, runs.shape[1])).reshape(2, len(group), *pulls.shape)
-        slopes[:, group] = (np.einsum("jnp,np->jn", above - below, pulls) / (shifted[0] - shifted[1])).T
-    return slopes.reshape(z.shape)
+@dataclass
+class _Climbers:
+    """The designs that still move; the first axis of each array runs over them.
 
-
-def ascend(
-    region: Region, model: Function, objective: Objective, z: Array, limits: tuple[int, float, float]
-) -> tuple[Array, Array]:
-    """The best point reached from each of a stack of designs, and its value.
-
-    `limits` holds the most steps, the gain over a few steps that counts as none, and a deadline.
+    `recent` holds their last few values, and `marks` their records when progress was last checked.
     """
-    steps, tolerance, deadline = limits
-    free = region.coding.continuous
 
-    def evaluate(designs: Array) -> tuple[Array, Array]:
-        return objective(model(designs.reshape(-1, z.shape[-1])).reshape(*designs.shape[:2], -1))
+    numbers: Array
+    z: Array
+    slopes: Array
+    lengths: Array
+    recent: Array
+    marks: Array
 
-    values, pulls = evaluate(z)
-    best, records = z.copy(), values.copy()
-    if not len(free) or time.monotonic() > deadline:
+    def only(self, kept: Array) -> "_Climbers":
+        return _Climbers(**{name: array[kept] for name, array in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Ascent:
+    """An objective of the model matrix, over a feasible set."""
+
+    feasible: FeasibleSet
+    model: Function
+    objective: Objective
+
+    def run(self, z: Array, steps: int, tolerance: float, deadline: float) -> tuple[Array, Array]:
+        """The best point reached from each of a stack of designs, and its value.
+
+        A design stops when a few steps gain less than `tolerance`.
+        """
+        records, pulls = self._evaluate(z)
+        best = z.copy()
+        if not len(self.feasible.coding.continuous) or time.monotonic() > deadline:
+            return best, records
+        slopes = self._slopes(z, pulls)
+        lengths = ASCENT.first_move / (np.abs(slopes).max(axis=(1, 2)) + _NOT_ZERO)
+        recent = np.tile(records[:, None], ASCENT.memory)
+        live = _Climbers(np.arange(len(z)), z.copy(), slopes, lengths, recent, records.copy())
+        for step in range(1, steps + 1):
+            moved = self._moved(live)
+            going = np.abs(moved - live.z).max(axis=(1, 2)) > ASCENT.least_move
+            values, pulls = self._evaluate(moved)
+            self._advance(live, moved, values, pulls)
+            better = values > records[live.numbers]
+            best[live.numbers[better]] = moved[better]
+            records[live.numbers[better]] = values[better]
+            if step % ASCENT.period == 0:
+                going &= records[live.numbers] > live.marks + tolerance
+                live.marks = records[live.numbers]
+            if not going.any() or time.monotonic() > deadline:
+                break
+            live = live.only(going)
         return best, records
-    live, z, slopes = np.arange(len(z)), z.copy(), _slopes(model, free, z, pulls)
-    lengths = 0.1 / (np.abs(slopes).max(axis=(1, 2)) + 1e-100)
-    recent, marks = np.tile(values, (_MEMORY, 1)), values.copy()
-    for step in range(steps):
-        targets = z + np.clip(lengths[:, None, None] * slopes, -1e3, 1e3)
-        moved, reached = region.project(targets.reshape(-1, z.shape[-1]), z.reshape(-1, z.shape[-1]))
-        moved = np.where(reached.reshape(*z.shape[:2], 1), moved.reshape(z.shape), z)
-        values, pulls = evaluate(moved)
-        shifts, taken = moved - z, values > recent.min(axis=0)
-        lengths[~taken] /= 5
-        if taken.any():
-            new = _slopes(model, free, moved[taken], pulls[taken])
-            squares, bends = (
-                np.sum(shifts[taken] ** 2, axis=(1, 2)),
-                np.sum(shifts[taken] * (slopes[taken] - new), axis=(1, 2)),
-            )
-            lengths[taken] = squares / np.maximum(bends, squares / (30 * lengths[taken]) + 1e-300) + 1e-100
-            z[taken], slopes[taken], recent[:, taken] = (
-                moved[taken],
-                new,
-                np.vstack([recent[1:, taken], values[taken]]),
-            )
-            better = values > records[live]
-            best[live[better]], records[live[better]] = moved[better], values[better]
-        going = np.abs(shifts).max(axis=(1, 2)) > 1e-8
-        if step % 8 == 7:
-            going &= records[live] > marks + tolerance
-            marks = records[live]
-        if not going.any() or time.monotonic() > deadline:
-            break
-        live, z, slopes, lengths, marks, recent = (
-            *(part[going] for part in (live, z, slopes, lengths, marks)),
-            recent[:, going],
-        )
-    return best, records
+
+    def _evaluate(self, z: Array) -> tuple[Array, Array]:
+        return self.objective(self.model(z.reshape(-1, z.shape[-1])).reshape(*z.shape[:2], -1))
+
+    def _moved(self, live: _Climbers) -> Array:
+        moves = np.clip(live.lengths[:, None, None] * live.slopes, -ASCENT.longest_move, ASCENT.longest_move)
+        starts = live.z.reshape(-1, live.z.shape[-1])
+        moved, reached = self.feasible.project(starts + moves.reshape(starts.shape), starts)
+        return np.where(reached[:, None], moved, starts).reshape(live.z.shape)
+
+    def _advance(self, live: _Climbers, moved: Array, values: Array, pulls: Array) -> None:
+        """Takes the steps that beat the worst recent value, with Barzilai and Borwein's next length."""
+        taken = values > live.recent.min(axis=1)
+        live.lengths[~taken] /= ASCENT.shrink
+        if not taken.any():
+            return
+        shifts = moved[taken] - live.z[taken]
+        slopes = self._slopes(moved[taken], pulls[taken])
+        squares = np.sum(shifts**2, axis=(1, 2))
+        bends = np.sum(shifts * (live.slopes[taken] - slopes), axis=(1, 2))
+        least_bends = squares / (ASCENT.most_growth * live.lengths[taken]) + _NOT_ZERO**3
+        live.lengths[taken] = squares / np.maximum(bends, least_bends) + _NOT_ZERO
+        live.z[taken] = moved[taken]
+        live.slopes[taken] = slopes
+        live.recent[taken] = np.column_stack([live.recent[taken, 1:], values[taken]])
+
+    def _slopes(self, z: Array, pulls: Array) -> Array:
+        """The gradient in the continuous factors, by differences that stay within the box."""
+        free = self.feasible.coding.continuous
+        runs = z.reshape(-1, z.shape[-1])
+        pulls = pulls.reshape(-1, pulls.shape[-1])
+        slopes = np.zeros(runs.shape)
+        for group in np.array_split(free, min(len(free), len(free) * pulls.size // _GROUP_ENTRIES + 1)):
+            upper = np.clip(runs[:, group].T + ASCENT.difference, -1, 1)
+            lower = np.clip(runs[:, group].T - ASCENT.difference, -1, 1)
+            ends = np.tile(runs, (2, len(group), 1, 1))
+            ends[0][np.arange(len(group)), :, group] = upper
+            ends[1][np.arange(len(group)), :, group] = lower
+            above, below = self.model(ends.reshape(-1, runs.shape[1])).reshape(2, len(group), *pulls.shape)
+            slopes[:, group] = (np.einsum("jnp,np->jn", above - below, pulls) / (upper - lower)).T
+        return slopes.reshape(z.shape)

@@ -1,109 +1,142 @@
-"""A design problem, in coordinates where its candidates' information matrix is the identity."""
+"""The choice of some runs in a study, in coordinates where it is well conditioned."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from volsamp._base import matrices
-from volsamp._base.frozen import Frozen, lazy
-from volsamp._base.rows import equal_to
+from volsamp._base.frozen import Frozen
 from volsamp._base.types import Array
-from volsamp.design import pool
-from volsamp.design.candidates import Candidates
-from volsamp.design.criteria import dependent
-from volsamp.design.region import Region
-from volsamp.design.setting import Setting
+from volsamp.design.model.aliases import aliases_in, describe
+from volsamp.design.options import POOL
+from volsamp.design.space.domain import Runs
+from volsamp.design.study import Study
 
-
-def describe(aliases: dict[int, list[int]], terms: Sequence[str], most: int = 3) -> str:
-    """The first few aliased terms, in words."""
-    parts = [
-        f"{terms[j]} is constant"
-        if not others or [terms[k] for k in others] == ["Intercept"]
-        else f"{terms[j]} is aliased with {', '.join(terms[k] for k in others[:4])}"
-        for j, others in list(aliases.items())[:most]
-    ]
-    return "; ".join(parts) + (f"; and {len(aliases) - most} more" if len(aliases) > most else "")
+# The pool keeps some weight even if no run is left to choose.
+_LEAST_MASS = 1e-3
+_BLOCK = 8192
 
 
 class Problem(Frozen):
-    """The choice of `n` runs beside some `fixed` coded ones.
+    """The choice of `n` runs beside some `fixed` ones.
 
-    A grid of up to `most_entries` model entries is enumerated; a pool gets `spare` more runs.
+    A grid of up to `most_entries` model entries is listed whole; a pool gets `spare` more runs.
+    Rows are *whitened*: `n` runs spread evenly over the pool have the identity as their information.
 
     Attributes
     ----------
-    points, features : arrays
-        The candidates' row numbers as a column, or coded runs of a region; and their whitened rows.
-    complete : bool
-        Whether those are all the runs there are.
-    criterion : Criterion
-        For whitened rows, with the fixed runs in its prior.
+    pool : Runs
+        The runs to choose from at first.
+    pool_rows : array
+        Their whitened rows.
+    is_complete : bool
+        Whether those are all the runs that there are.
+    whitening : array
+        What model rows are multiplied by.
+    criterion, plain_criterion : Information
+        For whitened rows and for the model's own, with the fixed runs in the prior.
+    scales : array
+        The size of each of the model's own columns.
     """
 
     def __init__(
         self,
-        setting: Setting,
+        study: Study,
         name: str,
         n: float,
-        fixed: Array | None = None,
-        most_entries: float = 5e6,
+        fixed: Runs | None = None,
+        most_entries: float = POOL.most_entries,
         spare: int = 0,
     ) -> None:
-        self.setting, self.name, self.n = setting, name, n
-        self.fixed = np.empty((0, len(setting.coding))) if fixed is None else fixed
-        self.region = setting.domain if isinstance(setting.domain, Region) else None
-        self.unwhitened = setting.criterion(name).given(setting.model(self.fixed))
-        z, self.complete = self._candidates(most_entries, spare)
-        self.points, features = z if self.region else np.arange(len(z))[:, None], setting.features(z)
-        root = matrices.gram_root(features) * np.sqrt(max(n, 1e-3) / len(features))
-        root = matrices.gram_root(np.vstack([root, self.unwhitened.prior_root]))
-        if aliases := dependent(root):
-            where = "in this space" if self.region else "among these candidates"
-            raise ValueError(
-                f"no design can estimate this model: {where}, {describe(aliases, setting.model.terms)}"
-            )
-        scales = matrices.column_norms(root)
-        self.transform = np.linalg.inv(root / scales) / scales[:, None]
-        self.scales, self.conditioning = scales, float(np.abs(self.transform * scales[:, None]).max())
-        for start in range(0, len(features), 8192):
-            features[start : start + 8192] = features[start : start + 8192] @ self.transform
-        self.features, self.criterion = features, self.unwhitened.transformed(self.transform)
+        self.study = study
+        self.domain = study.domain
+        self.name = name
+        self.n = n
+        self.size = study.size
+        self.fixed = Runs.unlisted(np.empty((0, len(study.coding)))) if fixed is None else fixed
+        self.plain_criterion = study.criterion(name).given(study.model(self.fixed.coded))
 
-    def _candidates(self, most_entries: float, spare: int) -> tuple[Array, bool]:
-        domain, size, rng = self.setting.domain, self.setting.size, np.random.default_rng(0)
-        if isinstance(domain, Candidates):
-            return domain.points, True
-        axes = pool.levels(domain, None, most=None)
-        if not len(domain.coding.continuous) and pool.grid_size(axes) * max(size, len(axes)) <= most_entries:
-            z = pool.grid(axes, pool.grid_size(axes), rng)
-            if (kept := domain.holds(z)).any():
-                return z[kept], True
-        return pool.first_pool(
-            domain, self.setting.products, 600 + spare + int(min(25 * size, max(5e5 / size, 5 * size))), rng
-        ), False
+        affordable = max(POOL.entries / self.size, POOL.least_per_term * self.size)
+        pool_size = POOL.base + spare + int(min(POOL.most_per_term * self.size, affordable))
+        most_listed = most_entries / max(self.size, len(study.coding))
+        self.pool, self.is_complete = self.domain.pool(study.degrees, pool_size, most_listed)
+        rows = study.rows(self.pool.coded)
 
-    def whiten(self, z: Array) -> Array:
-        """The whitened model rows of runs given as `points` are."""
-        return self.setting.features(z) @ self.transform if self.region else self.features[z[:, 0]]
+        root = self._information_root(rows)
+        self.scales = matrices.column_norms(root)
+        self.whitening = np.linalg.inv(root / self.scales) / self.scales[:, None]
+        for start in range(0, len(rows), _BLOCK):
+            rows[start : start + _BLOCK] = rows[start : start + _BLOCK] @ self.whitening
+        self.pool_rows = rows
+        self.criterion = self.plain_criterion.transformed(self.whitening)
 
-    def coded(self, z: Array) -> Array:
-        domain = self.setting.domain
-        return domain.points[z[:, 0]] if isinstance(domain, Candidates) else z
+    def _information_root(self, rows: Array) -> Array:
+        """Of `n` runs spread evenly over these. If that is singular, so is every design."""
+        root = matrices.gram_root(rows) * np.sqrt(max(self.n, _LEAST_MASS) / len(rows))
+        root = matrices.gram_root(np.vstack([root, self.plain_criterion.prior_root]))
+        if aliases := aliases_in(root):
+            cause = describe(aliases, self.study.model.terms)
+            raise ValueError(f"no design can estimate this model: {self.domain.where}, {cause}")
+        return root
 
-    @lazy
-    def fixed_rows(self) -> Array:
-        domain = self.setting.domain
-        return domain.find(self.fixed) if isinstance(domain, Candidates) else np.zeros(0, np.int64)
+    @property
+    def condition(self) -> float:
+        """About the condition number of the model's scaled columns."""
+        return float(np.abs(self.whitening * self.scales[:, None]).max())
 
-    def is_new(self, z: Array) -> Array:
+    def whitened(self, z: Array) -> Array:
+        """The whitened rows of coded runs."""
+        return self.study.rows(z) @ self.whitening
+
+    def rows(self, runs: Runs) -> Array:
+        """The whitened rows of runs of the domain."""
+        return self.pool_rows[runs.numbers] if self.domain.is_listed else self.whitened(runs.coded)
+
+    def is_new(self, runs: Runs) -> Array:
         """Whether each run differs from all the fixed ones."""
-        if isinstance(self.setting.domain, Candidates):
-            return ~np.isin(z[:, 0], self.fixed_rows)
-        new = np.ones(len(z), bool)
-        for run in self.fixed:
-            new[equal_to(z, run)] = False
-        return new
+        return self.domain.differ(runs, self.fixed)
 
-    def score(self, z: Array) -> float:
-        return float(self.criterion.scores(self.whiten(z))[0])
+    def score(self, runs: Runs) -> float:
+        return float(self.criterion.scores(self.rows(runs)))
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """Weights on some runs, which show a search where good designs lie.
+
+    Attributes
+    ----------
+    runs, rows
+        The runs, and their whitened rows.
+    support, weights
+        The numbers of those that have weight, and weights that sum to one.
+    gradient, slopes
+        The gradient `C` of the score in the information matrix, and each run's `xᵀCx`.
+    """
+
+    runs: Runs
+    rows: Array
+    support: Array
+    weights: Array
+    gradient: Array
+    slopes: Array
+
+    @classmethod
+    def even(cls, problem: Problem) -> "Guide":
+        """Equal weights on the pool, for a search that has no relaxation."""
+        rows = problem.pool_rows
+        gradient = problem.criterion.scores_and_gradients(rows * np.sqrt(problem.n / len(rows)))[1]
+        weights = np.full(len(rows), 1 / len(rows))
+        return cls(problem.pool, rows, np.arange(len(rows)), weights, gradient, slopes_of(rows, gradient))
+
+    def all_weights(self) -> Array:
+        """One for each run."""
+        weights = np.zeros(len(self.runs))
+        weights[self.support] = self.weights
+        return weights
+
+
+def slopes_of(rows: Array, gradient: Array) -> Array:
+    """`xᵀCx` for each row `x`."""
+    blocks = np.array_split(rows, len(rows) // _BLOCK + 1)
+    return np.concatenate([np.einsum("ij,ij->i", block @ gradient, block) for block in blocks])

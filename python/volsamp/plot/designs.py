@@ -7,27 +7,27 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from volsamp._base.types import Array
-from volsamp.design import ApproximateDesign, Design
-from volsamp.design.candidates import Candidates
-from volsamp.design.factors import Categorical
-from volsamp.design.setting import Setting
+from volsamp.design.space.factors import Categorical
+from volsamp.design.study import Study
+from volsamp.planning import ApproximateDesign, Design
 from volsamp.plot.canvas import axes, text
 
 _SIDE = 241
+# The runs that stand for the whole space, and those among which a central one is sought.
+_EVERYWHERE = 4000
+_FOR_CENTRE = 500
 
 
-def _everywhere(setting: Setting) -> Array:
+def _everywhere(study: Study) -> Array:
     """Coded runs that stand for the whole space."""
-    if isinstance(setting.domain, Candidates):
-        return setting.domain.points[:: len(setting.domain) // 20_000 + 1]
-    return setting.domain.sample(4000, np.random.default_rng(0), whole_range=True)
+    return study.domain.typical(_EVERYWHERE, whole_range=True)
 
 
 class _View:
     """One or two factors of a space, on some axes."""
 
-    def __init__(self, setting: Setting, x: Any, y: Any, ax: Axes | None) -> None:
-        self.setting, self.coding, names = setting, setting.coding, setting.coding.names
+    def __init__(self, study: Study, x: Any, y: Any, ax: Axes | None) -> None:
+        self.study, self.coding, names = study, study.coding, study.coding.names
         if unknown := [name for name in (x, y) if name is not None and name not in names]:
             raise ValueError(f"{unknown[0]!r} is not a factor; the factors are {names}")
         spare = iter(name for name in names if name not in (x, y))
@@ -44,7 +44,7 @@ class _View:
     def places(self, z: Array) -> list[Array]:
         factors = self.coding.factors
         return [
-            z[:, j] if isinstance(factors[j], Categorical) else np.asarray(factors[j]._decode(z[:, j]), float)
+            z[:, j] if isinstance(factors[j], Categorical) else np.asarray(factors[j].decode(z[:, j]), float)
             for j in self.shown
         ]
 
@@ -55,12 +55,12 @@ class _View:
 
     def slice(self) -> tuple[Array, Array] | None:
         """A grid of the shown factors, with the others at a central run, and where it is feasible."""
-        region = self.setting.domain
-        if isinstance(region, Candidates) or any(
+        region = self.study.domain.feasible
+        if self.study.domain.is_listed or any(
             isinstance(self.coding.factors[j], Categorical) for j in self.shown
         ):
             return None
-        inside = region.sample(500, np.random.default_rng(0))
+        inside = self.study.domain.typical(_FOR_CENTRE)
         centre = inside[np.abs(inside - inside.mean(axis=0)).sum(axis=1).argmin()]
         free = [j for j in self.coding.continuous if j not in region.tied]
         z = np.tile(np.where(np.isin(np.arange(len(centre)), free), 0, centre), (_SIDE ** len(self.shown), 1))
@@ -71,8 +71,8 @@ class _View:
             # The hidden components share what is left of the blend.
             columns = list(self.coding.columns(z).values())
             parts: list[Any] = self.coding.factors
-            left = (1 - np.sum([columns[j] for j in self.coding.mixture], axis=0)) / sum(
-                parts[j]._half for j in rest
+            left = (self.coding.total - np.sum([columns[j] for j in self.coding.mixture], axis=0)) / sum(
+                parts[j].half_range for j in rest
             )
             z[:, rest] += left[:, None]
         feasible = (np.abs(z[:, self.coding.mixture]) <= 1 + 1e-9).all(axis=1)
@@ -81,7 +81,7 @@ class _View:
 
     def surface(self, function: Callable[[Array], Array], label: str) -> None:
         found = self.slice()
-        z, feasible = found or (everywhere := _everywhere(self.setting), np.ones(len(everywhere), bool))
+        z, feasible = found or (everywhere := _everywhere(self.study), np.ones(len(everywhere), bool))
         heights, places = np.ma.masked_all(len(z)), self.places(z)
         heights[feasible] = function(z[feasible])
         if len(places) == 1:
@@ -114,39 +114,37 @@ class _View:
         return self.ax
 
 
-def _runs(found: Design | ApproximateDesign) -> tuple[Setting, Array, Array | None]:
+def _runs(found: Design | ApproximateDesign) -> tuple[Study, Array, Array | None]:
     if isinstance(found, ApproximateDesign):
-        return found._problem.setting, found._problem.coded(found._support), found.weights
+        return found.study, found.coded, found.weights
     if not isinstance(found, Design):
         raise TypeError(
             f"expected the result of optimal_design or approximate_design, not {type(found).__name__}"
         )
-    return found._setting, found._coded, None
+    return found.study, found.coded, None
 
 
 def _variance(found: Design | ApproximateDesign) -> Callable[[Array], Array]:
-    setting, z, weights = _runs(found)
-    root = setting.criterion("D").root(
-        setting.model(z) * (1 if weights is None else np.sqrt(weights)[:, None])
-    )
+    study, z, weights = _runs(found)
+    root = study.criterion("D").root(study.model(z) * (1 if weights is None else np.sqrt(weights)[:, None]))
     if root is None:
         raise ValueError("the design is singular, so its prediction variance is infinite")
-    return lambda runs: np.sum((setting.model(runs) @ np.linalg.inv(root)) ** 2, axis=1)
+    return lambda runs: np.sum((study.model(runs) @ np.linalg.inv(root)) ** 2, axis=1)
 
 
 def design(
     design: Design | ApproximateDesign, x: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
     """A design's runs over its feasible region, by two factors: by default the first two."""
-    setting, z, weights = _runs(design)
-    view = _View(setting, x, y, ax)
+    study, z, weights = _runs(design)
+    view = _View(study, x, y, ax)
     if len(view.shown) == 1:
         view.ax.set_yticks([])
     elif view.is_whole() and (found := view.slice()):
         grids = (part.reshape(_SIDE, _SIDE) for part in (*view.places(found[0]), 1.0 * found[1]))
         view.ax.contourf(*grids, levels=[0.5, 1.5], colors="0.88")
     else:
-        view.ax.plot(*view.places(_everywhere(setting)), ".", color="0.82", markersize=5)
+        view.ax.plot(*view.places(_everywhere(study)), ".", color="0.82", markersize=5)
     return view.mark(z, weights)
 
 
@@ -154,8 +152,8 @@ def prediction_variance(
     design: Design | ApproximateDesign, x: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
     """The prediction variance, in units of the noise's, over two factors with the others held central."""
-    setting, z, weights = _runs(design)
-    view = _View(setting, x, y, ax)
+    study, z, weights = _runs(design)
+    view = _View(study, x, y, ax)
     view.surface(_variance(design), "prediction variance")
     return view.mark(z, weights)
 
@@ -164,9 +162,9 @@ def sensitivity(design: ApproximateDesign, x: Any = None, y: Any = None, *, ax: 
     """The relaxation's sensitivity function, which touches one at its support and nowhere exceeds it."""
     if not isinstance(design, ApproximateDesign):
         raise TypeError(f"design must be the result of approximate_design, not {type(design).__name__}")
-    setting, z, weights = _runs(design)
-    view = _View(setting, x, y, ax)
-    view.surface(design._sensitivity, "sensitivity")
+    study, z, weights = _runs(design)
+    view = _View(study, x, y, ax)
+    view.surface(lambda runs: design.sensitivity(study.coding.decode(runs)), "sensitivity")
     if len(view.shown) == 1:
         view.ax.axhline(1, color="0.5", linestyle="--", linewidth=1)
     return view.mark(z, weights)

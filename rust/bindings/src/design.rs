@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use numpy::{IntoPyArray, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use volsamp_core::design::{self, Block, Candidates, Product, Walk};
+use volsamp_core::design::{self, Bundle, Combinations, PairEnergy, RunList, Walk};
 use volsamp_core::linalg::{self, View};
-use volsamp_core::random::stream;
+use volsamp_core::random::{Stream, stream};
+use volsamp_core::{Result, Task};
 
-use crate::convert::{In1, In2, Out1, Out2, columns, filled, indices, signed};
+use crate::convert::{In1, In2, In3, Out1, Out2, columns, filled, indices, signed};
 use crate::runtime::Work;
 
 /// The prior precision, and for a trace criterion a root `R` of `W = RᵀR`.
@@ -21,11 +22,42 @@ impl Criterion<'_> {
     }
 }
 
-/// Candidates' model rows, or each block's columns and table.
+/// What a walk maximises, and over which designs.
 #[derive(FromPyObject)]
-pub enum Space<'py> {
-    List(In2<'py>),
-    Blocks(Vec<(Vec<usize>, In2<'py>)>),
+pub enum Objective<'py> {
+    /// A criterion, and the model rows of a list of runs.
+    List(Criterion<'py>, In2<'py>),
+    /// A criterion, and each bundle's columns and table.
+    Bundles(Criterion<'py>, Vec<(Vec<usize>, In2<'py>)>),
+    /// The kernel and the attraction of a list of runs.
+    Pairs(In2<'py>, In1<'py>),
+}
+
+type Walker<'a> = dyn Fn(&Task, &Walk, &[usize], &mut Stream) -> Result<design::Walked> + Sync + 'a;
+
+impl Objective<'_> {
+    fn walker(&self, replicates: bool) -> PyResult<Box<Walker<'_>>> {
+        Ok(match self {
+            Self::List(criterion, features) => {
+                let criterion = criterion.view()?;
+                let list = RunList { features: columns(features)?, replicates };
+                Box::new(move |task, walk, start, rng| list.walk(task, &criterion, walk, start, rng))
+            }
+            Self::Bundles(criterion, tables) => {
+                let criterion = criterion.view()?;
+                let mut space = Combinations { bundles: Vec::new(), replicates };
+                for (own, table) in tables {
+                    space.bundles.push(Bundle { columns: own.clone(), table: columns(table)? });
+                }
+                Box::new(move |task, walk, start, rng| space.walk(task, &criterion, walk, start, rng))
+            }
+            Self::Pairs(kernel, attraction) => {
+                let energy =
+                    PairEnergy { kernel: columns(kernel)?, attraction: attraction.as_slice()?, replicates };
+                Box::new(move |task, walk, start, rng| energy.walk(task, walk, start, rng))
+            }
+        })
+    }
 }
 
 /// A walk's best value, best design and last design.
@@ -39,34 +71,62 @@ fn pricing(label: &'static str, features: View, times: usize) -> Work {
 #[pyfunction]
 pub fn tabu<'py>(
     py: Python<'py>,
-    criterion: Criterion,
-    space: Space,
+    objective: Objective,
     replicates: bool,
     walkers: Vec<(Vec<usize>, f64, u64)>,
     limits: (usize, f64, f64),
 ) -> PyResult<Vec<Walked<'py>>> {
-    let (criterion, (steps, seconds, target)) = (criterion.view()?, limits);
+    let (steps, seconds, target) = limits;
     let deadline =
         Duration::try_from_secs_f64(seconds.max(0.0)).ok().and_then(|left| Instant::now().checked_add(left));
-    let (mut list, mut product) = (None, Product { blocks: Vec::new(), replicates });
-    match &space {
-        Space::List(features) => list = Some(Candidates { features: columns(features)?, replicates }),
-        Space::Blocks(blocks) => {
-            for (own, table) in blocks {
-                product.blocks.push(Block { columns: own.clone(), table: columns(table)? });
-            }
-        }
-    }
+    let walker = objective.walker(replicates)?;
+    let walker = walker.as_ref();
     let walks = Work { label: "searching", total: 0, flops: f64::INFINITY }.run(py, |job| {
         job.task.map(&walkers, |&(ref start, tenure, seed)| {
-            let (walk, rng) = (Walk { steps, tenure, deadline, target }, &mut stream(seed));
-            match list {
-                Some(list) => list.walk(job.task, &criterion, &walk, start, rng),
-                None => product.walk(job.task, &criterion, &walk, start, rng),
-            }
+            walker(job.task, &Walk { steps, tenure, deadline, target }, start, &mut stream(seed))
         })
     })?;
     Ok(walks.iter().map(|walk| (walk.value, signed(py, &walk.best), signed(py, &walk.last))).collect())
+}
+
+/// For a stack of model matrices, each one's score and the gradient of that in `M`, end to end.
+/// A singular one gets `−∞` and the identity.
+#[pyfunction]
+pub fn scores<'py>(py: Python<'py>, criterion: Criterion, stack: In3) -> PyResult<(Out1<'py>, Out2<'py>)> {
+    let criterion = criterion.view()?;
+    let &[count, runs, terms] = stack.shape() else { unreachable!("the array has three axes") };
+    let rows = View::from_column_major_slice(stack.as_slice()?, terms, count * runs);
+    let work = Work { label: "scoring", total: 0, flops: (count * terms * terms * (runs + terms)) as f64 };
+    let found = work.run(py, |job| {
+        job.task.map(0..count, |k| Ok(criterion.with_gradient(rows.subcols(k * runs, runs))))
+    })?;
+    let (gradients, ()) = filled(py, (count * terms, terms), |mut out| {
+        for (k, one) in found.iter().enumerate() {
+            let mut gradient = out.as_mut().subcols_mut(k * terms, terms);
+            match one {
+                Some((_, own)) => gradient.copy_from(own),
+                None => gradient.diagonal_mut().fill(1.0),
+            }
+        }
+        Ok(())
+    })?;
+    let values = found.iter().map(|one| one.as_ref().map_or(f64::NEG_INFINITY, |(value, _)| *value));
+    Ok((PyArray1::from_iter(py, values), gradients))
+}
+
+/// The first `sure` rows, and up to `most` in all whose cosines with those before are below `limit`.
+#[pyfunction]
+pub fn unlike<'py>(
+    py: Python<'py>,
+    rows: In2,
+    sure: usize,
+    most: usize,
+    limit: f64,
+) -> PyResult<Out1<'py, i64>> {
+    let rows = columns(&rows)?;
+    let kept = pricing("searching", rows, most)
+        .run(py, |_| Ok(design::unlike(rows.to_owned(), sure, most, limit)))?;
+    Ok(signed(py, &kept))
 }
 
 /// For each of a design's rows, the candidate that would best replace it.
@@ -79,7 +139,7 @@ pub fn replacements<'py>(
 ) -> PyResult<Out1<'py, i64>> {
     let (criterion, features, rows) = (criterion.view()?, columns(&features)?, columns(&rows)?);
     let work = pricing("searching", features, 2 * (rows.nrows() + rows.ncols()));
-    let list = Candidates { features, replicates: true };
+    let list = RunList { features, replicates: true };
     Ok(signed(py, &work.run(py, |job| list.replacements(job.task, &criterion, rows))?))
 }
 

@@ -14,7 +14,7 @@ mod _core {
     #[pymodule_export]
     use crate::dense::Cholesky;
     #[pymodule_export]
-    use crate::design::{nearest, relax, replacements, tabu};
+    use crate::design::{nearest, relax, replacements, scores, tabu, unlike};
     #[pymodule_export]
     use crate::finite::{Spectral, Symmetric, up_down};
     #[pymodule_export]

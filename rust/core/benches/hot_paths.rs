@@ -1,7 +1,7 @@
 //! The loops in which the library spends its time, each on one thread.
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use volsamp_core::design::{self, Candidates, Walk};
+use volsamp_core::design::{self, RunList, Walk};
 use volsamp_core::finite::{Span, Symmetric, Tables};
 use volsamp_core::kernel::{Kernel, Profile, Stationary};
 use volsamp_core::linalg::Matrix;
@@ -62,7 +62,7 @@ fn designs(bench: &mut Criterion) {
     let (task, rng) = (&Task::default(), &mut stream(0));
     let (features, prior, start) = (random(20, 20_000), Matrix::zeros(20, 20), Vec::from_iter(0..40));
     let criterion = &design::Criterion { prior: prior.as_ref(), trace: None };
-    let list = Candidates { features: features.subcols(0, 500), replicates: true };
+    let list = RunList { features: features.subcols(0, 500), replicates: true };
     let walk = &Walk { steps: 500, tenure: 10.0, deadline: None, target: f64::INFINITY };
     bench.bench_function("tabu, 500 steps on 500 candidates", |b| {
         b.iter(|| list.walk(task, criterion, walk, &start, rng))

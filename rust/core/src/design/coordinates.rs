@@ -1,11 +1,12 @@
 //! Moves that change one coordinate of one run (Meyer and Nachtsheim 1995).
 //!
-//! Each entry of a model row is a product of one table entry for each block of factors. A block
+//! Each entry of a model row is a product of one table entry for each bundle of factors. A bundle
 //! touches few columns, so a move adds a sparse `δ` to the row, and costs only that many flops.
 
 use super::information::{Along, Criterion, update};
-use super::scan::{Rule, Scan};
-use super::tabu::{Moves, Walk, Walked};
+use super::offers::{Rule, Scan};
+use super::scanned::{Moves, Scanned};
+use super::tabu::{Walk, Walked};
 use crate::linalg::{Matrix, View, column};
 use crate::random::Stream;
 use crate::simd::{Four, vectorised};
@@ -13,23 +14,23 @@ use crate::{Result, Task};
 
 /// Factors that change together.
 #[derive(Debug)]
-pub struct Block<'a> {
+pub struct Bundle<'a> {
     /// The columns of the model that they touch.
     pub columns: Vec<usize>,
     /// Their share of those columns, one level in each column.
     pub table: View<'a>,
 }
 
-/// All combinations of the blocks' levels.
+/// All combinations of the bundles' levels.
 #[derive(Debug)]
-pub struct Product<'a> {
-    /// The blocks.
-    pub blocks: Vec<Block<'a>>,
+pub struct Combinations<'a> {
+    /// The bundles.
+    pub bundles: Vec<Bundle<'a>>,
     /// Whether a combination may be used twice.
     pub replicates: bool,
 }
 
-impl Product<'_> {
+impl Combinations<'_> {
     /// Searches from a design that holds each run's levels.
     pub fn walk(
         &self,
@@ -39,11 +40,19 @@ impl Product<'_> {
         start: &[usize],
         rng: &mut Stream,
     ) -> Result<Walked> {
-        let (runs, terms) = (start.len() / self.blocks.len(), criterion.prior.nrows());
         match criterion.trace {
-            None => walk.run(task, criterion, (Coordinates::<1>::new(self, start, terms), runs), rng),
-            Some(_) => walk.run(task, criterion, (Coordinates::<2>::new(self, start, terms), runs), rng),
+            None => walk.run(task, start, self.objective::<1>(criterion, start), rng),
+            Some(_) => walk.run(task, start, self.objective::<2>(criterion, start), rng),
         }
+    }
+
+    fn objective<'a, const F: usize>(
+        &'a self,
+        criterion: &'a Criterion,
+        start: &[usize],
+    ) -> Option<Scanned<'a, Coordinates<'a, F>, F>> {
+        let moves = Coordinates::new(self, start, criterion.prior.nrows());
+        Scanned::new(criterion, moves, start.len() / self.bundles.len())
     }
 }
 
@@ -54,7 +63,7 @@ struct Cell<const F: usize> {
     yy: [Four; F],
 }
 
-/// The moves of one block: each steps the level on cyclically, by 1 up to one less than their number.
+/// The moves of one bundle: each steps the level on cyclically, by 1 up to one less than their number.
 struct Steps<const F: usize> {
     /// The number of the first move.
     first: usize,
@@ -62,26 +71,26 @@ struct Steps<const F: usize> {
     deltas: Vec<Four>,
     /// For each group of runs and move.
     cells: Vec<Cell<F>>,
-    /// For each group of runs, the step that frees the block.
+    /// For each group of runs, the step that frees the bundle.
     until: Vec<Four>,
 }
 
 struct Coordinates<'a, const F: usize> {
-    space: &'a Product<'a>,
+    space: &'a Combinations<'a>,
     design: Vec<usize>,
     steps: Vec<Steps<F>>,
-    /// For each column, the blocks that touch it and its place in their tables.
+    /// For each column, the bundles that touch it and its place in their tables.
     owners: Vec<Vec<(usize, usize)>>,
 }
 
 impl<'a, const F: usize> Coordinates<'a, F> {
-    fn new(space: &'a Product<'a>, design: &[usize], terms: usize) -> Self {
-        let (groups, zero) = ((design.len() / space.blocks.len()).div_ceil(4), Four::default());
+    fn new(space: &'a Combinations<'a>, design: &[usize], terms: usize) -> Self {
+        let (groups, zero) = ((design.len() / space.bundles.len()).div_ceil(4), Four::default());
         let (mut owners, mut steps, mut first) = (vec![Vec::new(); terms], Vec::new(), 0);
-        for (b, block) in space.blocks.iter().enumerate() {
-            block.columns.iter().enumerate().for_each(|(slot, &c)| owners[c].push((b, slot)));
-            let moves = block.table.ncols() - 1;
-            let deltas = vec![zero; groups * moves * block.columns.len()];
+        for (b, bundle) in space.bundles.iter().enumerate() {
+            bundle.columns.iter().enumerate().for_each(|(slot, &c)| owners[c].push((b, slot)));
+            let moves = bundle.table.ncols() - 1;
+            let deltas = vec![zero; groups * moves * bundle.columns.len()];
             let cells = vec![Cell { xy: [zero; F], yy: [zero; F] }; groups * moves];
             steps.push(Steps { first, deltas, cells, until: vec![zero; groups] });
             first += moves;
@@ -93,11 +102,11 @@ impl<'a, const F: usize> Coordinates<'a, F> {
         &self.design[run * self.steps.len()..][..self.steps.len()]
     }
 
-    /// An entry of a run's row, without the share of one block.
+    /// An entry of a run's row, without the share of one bundle.
     #[inline(always)]
     fn entry(&self, levels: &[usize], column: usize, without: usize) -> f64 {
         let shares = self.owners[column].iter().filter(|(b, _)| *b != without);
-        shares.map(|&(b, slot)| self.space.blocks[b].table[(slot, levels[b])]).product()
+        shares.map(|&(b, slot)| self.space.bundles[b].table[(slot, levels[b])]).product()
     }
 }
 
@@ -116,7 +125,7 @@ impl<const F: usize> Moves<F> for Coordinates<'_, F> {
         let (group, lane) = (run / 4, run % 4);
         let (mut rest, mut delta) =
             (Vec::with_capacity(self.owners.len()), Vec::with_capacity(self.owners.len()));
-        vectorised!(for (b, Block { columns, table }) in self.space.blocks.iter().enumerate() {
+        vectorised!(for (b, Bundle { columns, table }) in self.space.bundles.iter().enumerate() {
             let (level, moves, width) = (self.levels(run)[b], table.ncols() - 1, columns.len());
             rest.clear();
             rest.extend(columns.iter().map(|&c| self.entry(self.levels(run), c, b)));
@@ -149,11 +158,11 @@ impl<const F: usize> Moves<F> for Coordinates<'_, F> {
 
     fn offer(&mut self, scan: &mut Scan<F>, exchange: View, rule: Rule) {
         let mut vectors: Vec<Along<f64, F>> = Vec::with_capacity(self.owners.len());
-        vectorised!(for (block, steps) in self.space.blocks.iter().zip(&mut self.steps) {
-            let (moves, width) = (block.table.ncols() - 1, block.columns.len());
+        vectorised!(for (bundle, steps) in self.space.bundles.iter().zip(&mut self.steps) {
+            let (moves, width) = (bundle.table.ncols() - 1, bundle.columns.len());
             vectors.clear();
             vectors.extend(
-                block
+                bundle
                     .columns
                     .iter()
                     .map(|&c| std::array::from_fn(|f| [exchange[(c, 2 * f)], exchange[(c, 2 * f + 1)]])),
@@ -181,7 +190,7 @@ impl<const F: usize> Moves<F> for Coordinates<'_, F> {
 
     fn make(&mut self, run: usize, choice: usize, step: f64, tenure: f64) -> bool {
         let (b, width) = (self.steps.partition_point(|steps| steps.first <= choice) - 1, self.steps.len());
-        let (shift, count) = (choice - self.steps[b].first, self.space.blocks[b].table.ncols());
+        let (shift, count) = (choice - self.steps[b].first, self.space.bundles[b].table.ncols());
         let mut levels = self.levels(run).to_vec();
         levels[b] = (levels[b] + shift + 1) % count;
         if !self.space.replicates && self.design.chunks_exact(width).any(|other| other == levels) {

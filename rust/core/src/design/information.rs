@@ -3,8 +3,12 @@
 //! All that a move needs are values of one or two quadratic *forms*: `M⁻¹`, and for a trace
 //! criterion also `M⁻¹ W M⁻¹`. Their number is the parameter `F` throughout.
 
+use super::simplex::largest;
 use crate::linalg::{self, Matrix, View, product};
 use crate::simd::{Four, dot, vectorised};
+
+/// Past this condition number, a criterion is rounding error.
+const MOST_CONDITION: f64 = 1e13;
 
 /// What a design is judged by.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +25,8 @@ pub struct Factored {
     pub value: f64,
     /// For each form, `A` such that the form is `AᵀA`.
     pub roots: Vec<Matrix>,
+    /// Of `M`.
+    largest_entry: f64,
 }
 
 impl Criterion<'_> {
@@ -28,6 +34,7 @@ impl Criterion<'_> {
     pub fn factor(&self, rows: View) -> Option<Factored> {
         let mut matrix = self.prior.to_owned();
         linalg::add_product(matrix.as_mut(), 1.0, rows, rows.transpose());
+        let largest_entry = matrix.diagonal().column_vector().norm_max();
         if !linalg::cholesky(matrix.as_mut()) {
             return None;
         }
@@ -38,7 +45,18 @@ impl Criterion<'_> {
             value = -half.squared_norm_l2().ln();
             roots.push(product(half.transpose(), roots[0].as_ref()));
         }
-        value.is_finite().then_some(Factored { value, roots })
+        value.is_finite().then_some(Factored { value, roots, largest_entry })
+    }
+
+    /// The criterion and its gradient in `M`; none if rounding error would swamp them.
+    pub fn with_gradient(&self, rows: View) -> Option<(f64, Matrix)> {
+        let Factored { value, roots, largest_entry } = self.factor(rows)?;
+        let largest_inverse_entry = largest(&linalg::squared_norms(roots[0].as_ref()));
+        let root = roots.last().expect("there is a form");
+        let scale = if self.trace.is_some() { value.exp() } else { 1.0 };
+        let mut gradient = Matrix::zeros(root.ncols(), root.ncols());
+        linalg::add_product(gradient.as_mut(), scale, root.transpose(), root.as_ref());
+        (largest_entry * largest_inverse_entry < MOST_CONDITION).then_some((value, gradient))
     }
 }
 
@@ -82,7 +100,7 @@ pub fn gain<const F: usize>(xx: &[Four; F], xy: &[Four; F], yy: &[Four; F]) -> F
 
 impl<const F: usize> Information<F> {
     pub fn new(criterion: &Criterion, rows: View) -> Option<Self> {
-        let Factored { value, roots } = criterion.factor(rows)?;
+        let Factored { value, roots, .. } = criterion.factor(rows)?;
         Some(Self { value, forms: std::array::from_fn(|f| product(roots[f].transpose(), roots[f].as_ref())) })
     }
 

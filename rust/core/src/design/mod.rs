@@ -1,20 +1,26 @@
 //! Optimal designs: the convex relaxation, the exchange search, and projection onto constraints.
 //!
-//! A design with model rows `x₁ … xₙ` has the information matrix `M = Λ + Σ xᵢxᵢᵀ`. Every
-//! criterion is `log det M` or `−log tr(W M⁻¹)`, and higher is better.
+//! A design with model rows `x₁ … xₙ` has the information matrix `M = Λ + Σ xᵢxᵢᵀ`. Its
+//! criterion is `log det M` or `−log tr(W M⁻¹)`, and higher is better. The tabu walk takes any
+//! objective: those criteria, or a sum over pairs of runs.
 
 mod coordinates;
 mod information;
+mod offers;
+mod pairs;
 mod points;
 mod polytope;
 mod relaxation;
-mod scan;
+mod scanned;
 mod simplex;
 mod tabu;
+mod unlike;
 
-pub use coordinates::{Block, Product};
+pub use coordinates::{Bundle, Combinations};
 pub use information::Criterion;
-pub use points::Candidates;
+pub use pairs::PairEnergy;
+pub use points::RunList;
 pub use polytope::nearest;
 pub use relaxation::{Relaxed, relax};
 pub use tabu::{Walk, Walked};
+pub use unlike::unlike;

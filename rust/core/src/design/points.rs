@@ -1,8 +1,9 @@
 //! Moves that exchange a run for any row of a candidate list (Fedorov 1972).
 
 use super::information::{Along, Criterion, update};
-use super::scan::{Rule, Scan};
-use super::tabu::{Moves, State, Walk, Walked};
+use super::offers::{Rule, Scan};
+use super::scanned::{Moves, Scanned};
+use super::tabu::{Walk, Walked, stay};
 use crate::linalg::{self, Matrix, View, column, product};
 use crate::random::Stream;
 use crate::simd::{Four, dot, vectorised};
@@ -11,14 +12,14 @@ use crate::{Result, Task};
 
 /// A list of candidate runs.
 #[derive(Clone, Copy, Debug)]
-pub struct Candidates<'a> {
+pub struct RunList<'a> {
     /// One model row in each column.
     pub features: View<'a>,
     /// Whether a candidate may be used twice.
     pub replicates: bool,
 }
 
-impl Candidates<'_> {
+impl RunList<'_> {
     /// Searches from a design of candidate numbers.
     pub fn walk(
         &self,
@@ -28,17 +29,18 @@ impl Candidates<'_> {
         start: &[usize],
         rng: &mut Stream,
     ) -> Result<Walked> {
+        let runs = start.len();
         match criterion.trace {
             None => walk.run(
                 task,
-                criterion,
-                (Points::<1>::new(*self, start.to_vec(), start.len()), start.len()),
+                start,
+                Scanned::new(criterion, Points::<1>::new(*self, start, runs), runs),
                 rng,
             ),
             Some(_) => walk.run(
                 task,
-                criterion,
-                (Points::<2>::new(*self, start.to_vec(), start.len()), start.len()),
+                start,
+                Scanned::new(criterion, Points::<2>::new(*self, start, runs), runs),
                 rng,
             ),
         }
@@ -62,15 +64,14 @@ impl Candidates<'_> {
     }
 
     fn offers<const F: usize>(self, criterion: &Criterion, rows: View) -> Vec<(f64, usize)> {
-        let state = State::new(criterion, Points::<F>::new(self, Vec::new(), rows.ncols()), rows.to_owned());
-        let Some(mut state) = state else { return Vec::new() };
-        state.look(1.0, f64::INFINITY);
-        state.scan.offers().collect()
+        let scanned =
+            Scanned::with_rows(criterion, Points::<F>::new(self, &[], rows.ncols()), rows.to_owned());
+        scanned.map_or_else(Vec::new, |mut scanned| scanned.look(1.0, f64::INFINITY).offers().collect())
     }
 }
 
 struct Points<'a, const F: usize> {
-    list: Candidates<'a>,
+    list: RunList<'a>,
     design: Vec<usize>,
     /// For each candidate: the forms on `(y, y)`, how often it is used, and the step that frees it.
     yy: Vec<[f64; F]>,
@@ -82,12 +83,20 @@ struct Points<'a, const F: usize> {
 }
 
 impl<'a, const F: usize> Points<'a, F> {
-    fn new(list: Candidates<'a>, design: Vec<usize>, runs: usize) -> Self {
+    fn new(list: RunList<'a>, design: &[usize], runs: usize) -> Self {
         let (count, groups, zero) = (list.features.ncols(), runs.div_ceil(4), Four::default());
         let mut uses = vec![0; count];
         design.iter().for_each(|&index| uses[index] += 1);
         let (yy, xy) = (vec![[0.0; F]; count], vec![[zero; F]; count * groups]);
-        Self { list, design, yy, uses, may_enter: vec![0.0; count], xy, may_leave: vec![zero; groups] }
+        Self {
+            list,
+            design: design.to_vec(),
+            yy,
+            uses,
+            may_enter: vec![0.0; count],
+            xy,
+            may_leave: vec![zero; groups],
+        }
     }
 }
 
@@ -153,7 +162,7 @@ impl<const F: usize> Moves<F> for Points<'_, F> {
         self.uses[old] -= 1;
         self.uses[choice] += 1;
         self.may_enter[old] = step + 1.0 + tenure;
-        self.may_leave[run / 4].0[run % 4] = step + 1.0 + (tenure / 2.0).min(self.design.len() as f64 / 3.0);
+        self.may_leave[run / 4].0[run % 4] = step + 1.0 + stay(tenure, self.design.len());
         true
     }
 }

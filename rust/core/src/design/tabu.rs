@@ -2,36 +2,59 @@
 
 use std::time::Instant;
 
-use super::information::{Criterion, Information};
-use super::scan::{Rule, Scan};
-use crate::linalg::{self, Matrix, View, inner};
 use crate::random::{Stream, uniform};
-use crate::simd::Four;
 use crate::{Result, Task};
 
-/// A design, and for each of its moves the values of the forms.
-pub trait Moves<const F: usize> {
-    /// The levels or candidates of the runs, end to end.
+/// A smaller improvement is rounding error.
+const PROGRESS: f64 = 1e-9;
+/// Rounding errors grow with the updates, so all is computed afresh after this many steps…
+const STEPS_PER_REFRESH: usize = 400;
+/// …and this many more for each run, since a refresh costs about a step a run.
+const STEPS_PER_RUN: usize = 4;
+
+/// A design that knows its value, which is to be maximised, and its own best move.
+pub trait Objective: Sized {
+    /// The codes of the runs, end to end.
     fn design(&self) -> &[usize];
 
-    /// Writes a run's model row.
-    fn row(&self, run: usize, out: &mut [f64]);
+    /// The number of runs.
+    fn runs(&self) -> usize;
 
-    /// Computes a run's values afresh, from the forms applied to its row.
-    fn load(&mut self, run: usize, forms: &[Matrix; F], applied: [&[f64]; F], xx: [f64; F]);
+    /// The design's value.
+    fn value(&self) -> f64;
 
-    /// Computes every value afresh, from the forms applied to all the rows.
-    fn load_all(&mut self, forms: &[Matrix; F], applied: &[Matrix; F], xx: &[[f64; F]]) {
-        for (run, &xx) in xx.iter().enumerate() {
-            self.load(run, forms, applied.each_ref().map(|applied| applied.col_as_slice(run)), xx);
-        }
+    /// Whether the value should be computed afresh before its time.
+    fn has_drifted(&self) -> bool {
+        false
     }
 
-    /// Takes in the last exchange, and offers every move.
-    fn offer(&mut self, scan: &mut Scan<F>, exchange: View, rule: Rule);
+    /// With everything computed afresh; none if the design turns out to have no value.
+    fn refreshed(self) -> Option<Self>;
 
-    /// Makes a move and forbids going back for about `tenure` steps. False if it turns out illegal.
-    fn make(&mut self, run: usize, choice: usize, step: f64, tenure: f64) -> bool;
+    /// Makes the best allowed move, if there is one, and forbids going back.
+    fn advance(&mut self, step: &mut Step);
+}
+
+/// What an objective needs to know to move.
+pub struct Step<'a> {
+    /// Counted from one. A move is forbidden until some step.
+    pub number: f64,
+    /// A move that leads above this value is allowed all the same.
+    pub record: f64,
+    mean_tenure: f64,
+    rng: &'a mut Stream,
+}
+
+impl Step<'_> {
+    /// For how many steps to forbid a move. It is random, so that walks do not cycle.
+    pub fn tenure(&mut self) -> f64 {
+        self.mean_tenure * (0.5 + uniform(self.rng))
+    }
+}
+
+/// For how many steps a run that was just exchanged stays, so that most runs are always free.
+pub fn stay(tenure: f64, runs: usize) -> f64 {
+    (tenure / 2.0).min(runs as f64 / 3.0)
 }
 
 /// One search from one start.
@@ -58,96 +81,39 @@ pub struct Walked {
     pub last: Vec<usize>,
 }
 
-/// A design with everything that follows from it.
-pub struct State<M, const F: usize> {
-    moves: M,
-    rows: Matrix,
-    pub scan: Scan<F>,
-    information: Information<F>,
-    /// The last exchange, which `moves` has yet to take in.
-    pending: Matrix,
-}
-
-impl<M: Moves<F>, const F: usize> State<M, F> {
-    /// Computes everything afresh, from the rows of the runs; none if they are singular.
-    pub fn new(criterion: &Criterion, mut moves: M, rows: Matrix) -> Option<Self> {
-        let information = Information::new(criterion, rows.as_ref())?;
-        let applied = information.forms.each_ref().map(|form| linalg::product(form.as_ref(), rows.as_ref()));
-        let own =
-            |run| applied.each_ref().map(|applied| inner(rows.col_as_slice(run), applied.col_as_slice(run)));
-        let xx: Vec<[f64; F]> = (0..rows.ncols()).map(own).collect();
-        moves.load_all(&information.forms, &applied, &xx);
-        let (mut scan, pending) = (Scan::new(rows.ncols()), Matrix::zeros(rows.nrows(), 2 * F));
-        xx.into_iter().enumerate().for_each(|(run, xx)| scan.set(run, xx));
-        Some(Self { moves, rows, scan, information, pending })
-    }
-
-    /// Finds each run's best move at this step, given the best value so far.
-    pub fn look(&mut self, step: f64, record: f64) {
-        let rule = Rule { step: Four::splat(step), record: Four::splat(self.information.gain_to(record)) };
-        self.scan.begin(self.rows.as_ref(), self.pending.as_ref());
-        self.moves.offer(&mut self.scan, self.pending.as_ref(), rule);
-        self.pending.fill(0.0);
-    }
-
-    /// Follows a move that has been made.
-    fn exchange(&mut self, run: usize) {
-        let old = self.rows.col_as_slice(run).to_vec();
-        self.moves.row(run, self.rows.col_as_slice_mut(run));
-        let new = self.rows.col_as_slice(run);
-        let applied = self.information.apply(new);
-        let xx = applied.each_ref().map(|applied| inner(new, applied));
-        self.scan.set(run, xx);
-        self.moves.load(run, &self.information.forms, applied.each_ref().map(Vec::as_slice), xx);
-        self.pending = self.information.exchange(&old, new, applied);
-    }
-}
-
-/// A smaller improvement is rounding error.
-const PROGRESS: f64 = 1e-9;
-
 impl Walk {
-    pub(super) fn run<M: Moves<F>, const F: usize>(
+    /// Walks from the design `start`, which the objective holds unless it has no value.
+    pub(super) fn run(
         &self,
         task: &Task,
-        criterion: &Criterion,
-        (mut moves, runs): (M, usize),
+        start: &[usize],
+        mut fresh: Option<impl Objective>,
         rng: &mut Stream,
     ) -> Result<Walked> {
-        let (mut value, mut best) = (f64::NEG_INFINITY, moves.design().to_vec());
-        let mut left = self.steps;
-        loop {
-            let mut rows = Matrix::zeros(criterion.prior.nrows(), runs);
-            (0..runs).for_each(|run| moves.row(run, linalg::column_mut(rows.as_mut(), run)));
-            let Some(mut state) = State::new(criterion, moves, rows) else {
-                return Ok(Walked { value, last: best.clone(), best });
-            };
-            // Rounding errors grow with the updates, and with the fall from a poor start.
-            let (first, refresh) = (state.information.value, left.saturating_sub(400 + 4 * runs));
+        let mut value = f64::NEG_INFINITY;
+        let mut best = start.to_vec();
+        let mut taken = 0;
+        while let Some(mut objective) = fresh {
+            let refresh_at = taken + STEPS_PER_REFRESH + STEPS_PER_RUN * objective.runs();
             loop {
-                let now = state.information.value;
-                if now > value + PROGRESS {
-                    value = now;
-                    best.copy_from_slice(state.moves.design());
+                if objective.value() > value + PROGRESS {
+                    value = objective.value();
+                    best.copy_from_slice(objective.design());
                 }
                 task.check()?;
-                if left == 0 || value >= self.target || self.deadline.is_some_and(|end| Instant::now() > end)
-                {
-                    return Ok(Walked { value, best, last: state.moves.design().to_vec() });
+                let is_late = self.deadline.is_some_and(|end| Instant::now() > end);
+                if taken == self.steps || value >= self.target || is_late {
+                    return Ok(Walked { value, best, last: objective.design().to_vec() });
                 }
-                if left == refresh || !(0.0..if F == 1 { 30.0 } else { 2.0 }).contains(&(now - first).abs()) {
+                if taken == refresh_at || objective.has_drifted() {
                     break;
                 }
-                left -= 1;
-                let step = (self.steps - left) as f64;
-                state.look(step, value + 10.0 * PROGRESS);
-                if let Some((run, choice)) = state.scan.best()
-                    && state.moves.make(run, choice, step, self.tenure * (0.5 + uniform(rng)))
-                {
-                    state.exchange(run);
-                }
+                taken += 1;
+                let record = value + 10.0 * PROGRESS;
+                objective.advance(&mut Step { number: taken as f64, record, mean_tenure: self.tenure, rng });
             }
-            moves = state.moves;
+            fresh = objective.refreshed();
         }
+        Ok(Walked { value, last: best.clone(), best })
     }
 }

@@ -1,0 +1,1 @@
+"""The convex relaxation of a problem, and the bound that it puts on every design."""

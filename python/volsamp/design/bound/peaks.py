@@ -1,0 +1,78 @@
+"""The runs of a region toward which a score's slope is steepest."""
+
+import time
+
+import numpy as np
+
+from volsamp._base.types import Array
+from volsamp.design.ascent import Ascent
+from volsamp.design.options import BOUND
+from volsamp.design.problem import Problem
+from volsamp.design.space import pool
+from volsamp.design.space.domain import distinct
+
+# A smaller relative rise is rounding error.
+_RISE = 1e-9
+_LEAST_LEVELS = 3
+# In `merged`: the weight of a factor with levels, so that runs which differ in it stay apart.
+_FAR = 1e3
+_LEAST_SPREAD = 1e-9
+
+
+def peaks(
+    problem: Problem, form: Array, starts: Array, tolerance: float = 1e-6, deadline: float = np.inf
+) -> tuple[Array, Array]:
+    """Local maxima of `xᵀ form x` over the region, for whitened rows `x`, and their heights."""
+    values, vectors = np.linalg.eigh(form)
+    root = problem.whitening @ vectors * np.sqrt(np.maximum(values, 0))
+
+    def objective(rows: Array) -> tuple[Array, Array]:
+        mapped = rows[:, 0] @ root
+        return np.einsum("ij,ij->i", mapped, mapped), 2 * (mapped @ root.T)[:, None]
+
+    z, heights = _swept(problem, root, starts.copy(), deadline)
+    ascent = Ascent(problem.domain.feasible, problem.study.fast, objective)
+    tops, heights = ascent.run(z[distinct(z), None], BOUND.ascent_steps, tolerance * heights.max(), deadline)
+    return tops[:, 0], heights
+
+
+def _swept(problem: Problem, root: Array, z: Array, deadline: float) -> tuple[Array, Array]:
+    """Moves each factor of each run in turn to its best level."""
+
+    def heights_at(runs: Array) -> Array:
+        return np.sum((problem.study.fast(runs) @ root) ** 2, axis=1)
+
+    feasible = problem.domain.feasible
+    axes = pool.trial_levels(feasible, problem.study.degrees, _LEAST_LEVELS, BOUND.most_levels)
+    rng = np.random.default_rng(0)
+    heights = heights_at(z)
+    live = np.arange(len(z))
+    for _ in range(BOUND.sweeps):
+        before = heights[live]
+        for factor in range(len(axes)):
+            near, allowed = pool.neighbours(feasible, z[live], axes, [factor], rng)
+            found = np.full(allowed.shape, -np.inf)
+            found[allowed] = heights_at(near[allowed])
+            better = found.max(axis=1) > heights[live] * (1 + _RISE)
+            z[live[better]] = near[better, found.argmax(axis=1)[better]]
+            heights[live[better]] = found.max(axis=1)[better]
+        live = live[heights[live] > before]
+        if not len(live) or time.monotonic() > deadline:
+            break
+    return z, heights
+
+
+def merged(problem: Problem, z: Array, weights: Array) -> tuple[Array, Array]:
+    """Runs that crowd round one peak, joined at their centre of mass, and their total weights."""
+    is_movable = np.isin(np.arange(z.shape[1]), problem.domain.movable)
+    scaled = z * np.where(is_movable, 1 / (np.ptp(z, axis=0) + _LEAST_SPREAD), _FAR)
+    squares = np.sum(scaled**2, axis=1)
+    # Each run joins the heaviest one near it.
+    order = np.argsort(-weights, kind="stable")
+    is_near = squares[:, None] + squares[order] - 2 * scaled @ scaled[order].T < BOUND.merging_distance**2
+    _, firsts, labels = np.unique(is_near.argmax(axis=1), return_index=True, return_inverse=True)
+    totals = np.bincount(labels, weights)
+    heads = z[firsts]
+    shifts = np.array([np.bincount(labels, weights * column) for column in (z - heads[labels]).T]).T
+    centres, reached = problem.domain.feasible.project(heads + shifts / totals[:, None] * is_movable)
+    return np.where(reached[:, None], centres, heads), totals

@@ -1,0 +1,146 @@
+"""The best design of a given number of runs."""
+
+import time
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from volsamp._base import checks
+from volsamp._base.blas import one_blas_thread
+from volsamp._base.limits import require_memory
+from volsamp._base.types import Seed
+from volsamp.design.bound.capped import capped
+from volsamp.design.bound.certificate import Certificate
+from volsamp.design.bound.relaxation import Relaxed, relax
+from volsamp.design.options import BOUND, POOL
+from volsamp.design.problem import Problem
+from volsamp.design.search.tabu import Search
+from volsamp.design.study import Study, domain_of
+from volsamp.planning.result import Design, design_of
+
+MOST_RUNS = 100_000
+# Beside the runs' information, the root of a weaker prior is lost in rounding, and counts as none.
+_LEAST_PRIOR_ROOT = 3e-6
+# The copies of a design's model matrix that a search holds.
+_MATRIX_COPIES = 8
+# What a row of a long list costs in a pass besides its product, in columns.
+_ROW_OVERHEAD = 20
+
+
+def require_runs(problem: Problem, n: int) -> None:
+    """Refuses a number of runs that no design could do with, or that is past the limit."""
+    fixed = len(problem.fixed)
+    if n > MOST_RUNS:
+        raise ValueError(
+            f"n={n} is past the limit of {MOST_RUNS:,} runs: repeat a smaller design, or use approximate_design"
+        )
+    if fixed > n:
+        raise ValueError(f"n counts the fixed runs too, so it must be at least {fixed}, not {n}")
+    known = int(np.sum(np.linalg.svd(problem.criterion.prior_root, compute_uv=False) > _LEAST_PRIOR_ROOT))
+    if (needed := fixed + problem.size - known) > n:
+        raise ValueError(
+            f"{problem.size} terms, {n} runs: this model needs at least {needed} runs, "
+            "or else fewer terms or a stronger prior"
+        )
+
+
+def _relaxed(problem: Problem, replicates: bool, deadline: float) -> Relaxed:
+    may_be_proven = problem.size <= BOUND.most_terms_for_tight and not len(problem.domain.movable)
+    effort = BOUND.base_effort + BOUND.effort_per_squared_term * problem.size**2
+    if problem.domain.is_listed:
+        effort += BOUND.passes_over_list * (problem.size + _ROW_OVERHEAD) * problem.pool_rows.size
+    relaxed = relax(
+        problem, BOUND.tight_tolerance if may_be_proven else BOUND.loose_tolerance, effort, deadline
+    )
+    return relaxed if replicates else capped(problem, relaxed, deadline)
+
+
+@one_blas_thread()
+def optimal_design(
+    space: Any,
+    model: Any,
+    n: int,
+    criterion: str = "D",
+    prior: Any = None,
+    fixed: Any = None,
+    replicates: bool = True,
+    time_limit: float | None = None,
+    rng: Seed = None,
+    *,
+    executor: Executor | None = None,
+) -> Design:
+    """Searches for the best `n` runs, and bounds how far from optimal they can be.
+
+    Parameters
+    ----------
+    space : Space, DataFrame or array
+        The factors, or a list of candidate runs.
+    model : str, callable or None
+        `"linear"`, `"interactions"`, `"quadratic"` or `"cubic"`, which see numeric factors coded to
+        `[−1, 1]`; a formula; a function from runs in the user's units (an array, if all factors are
+        numeric) to the model matrix; or None if the candidates' rows are the features. In a formula
+        with an intercept, products of powers are coded too, and all else sees the user's units.
+    n : int
+        The number of runs, the fixed ones included.
+    criterion : {"D", "A", "I"}
+        The volume of the coefficients' confidence region, their mean variance, or the mean
+        prediction variance over the space.
+    prior : float, (p,) or (p, p) array, optional
+        The coefficients' prior precision `Λ`, in units of one run's. With a named model or a
+        formula, a single number leaves the intercept free.
+    fixed : DataFrame or array, optional
+        Runs already made.
+    replicates : bool
+        Whether a run may appear more than once.
+    time_limit : float, optional
+        Searches for so many seconds, unless a design is proven optimal sooner. Without it the
+        problem's size sets the effort, and a seed reproduces the design.
+    rng : None, int, SeedSequence or Generator
+    executor : concurrent.futures.Executor, optional
+        Runs the walks on its workers.
+
+    Raises
+    ------
+    KeyboardInterrupt
+        On Ctrl-C. The best design so far is in the exception's `design`.
+
+    Examples
+    --------
+    >>> design = vs.optimal_design(vs.Space({"x": vs.Continuous(0, 10)}), "quadratic", 6, rng=0)
+    >>> sorted(design.points["x"]), round(design.efficiency_bound, 3)
+    ([0.0, 0.0, 5.0, 5.0, 10.0, 10.0], 1.0)
+    """
+    deadline = np.inf if time_limit is None else time.monotonic() + checks.number(time_limit, "time_limit", 0)
+    study = Study(domain_of(space, model, fixed=fixed), model, prior)
+    n = checks.count(n, "n")
+    generator = checks.generator(rng)
+    replicates = checks.flag(replicates, "replicates")
+    earlier = None if fixed is None or not np.size(fixed) else study.domain.locate(fixed, "fixed")
+    require_memory(_MATRIX_COPIES * n * (study.size + len(study.coding)), f"a design of {n} runs")
+
+    # A model that no design can estimate is the first thing to report.
+    spare = 0 if replicates else POOL.spare_per_run * min(n, MOST_RUNS)
+    problem = Problem(study, criterion, max(n - len(earlier or ()), 0), earlier, spare=spare)
+    require_runs(problem, n)
+    if not problem.n:
+        score, gradient = problem.criterion.scores_and_gradients(problem.pool_rows[:0])
+        certificate = Certificate.at(problem.criterion, score, gradient, 0)
+        return design_of(problem, certificate, problem.pool[:0], "the fixed runs alone", fixed)
+
+    guide, certificate = _relaxed(problem, replicates, deadline)
+    search = Search(problem, guide, certificate.ceiling(problem.n), replicates, generator, executor)
+
+    def result(method: str) -> Design:
+        best = search.state.best
+        return design_of(problem, certificate, best[generator.permutation(len(best))], method, fixed)
+
+    try:
+        search.run(deadline)
+    except KeyboardInterrupt as stop:
+        stop.design = result("an interrupted tabu search")  # type: ignore[attr-defined]
+        stop.add_note(
+            "The best design so far is in this exception's `design`; at a prompt, sys.last_value.design"
+        )
+        raise
+    return result("tabu search")

@@ -1,0 +1,139 @@
+"""An exact design."""
+
+import html
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from volsamp._base import checks
+from volsamp._base.frozen import Result
+from volsamp._base.tables import is_table
+from volsamp._base.types import Array
+from volsamp.analysis.evaluation import Evaluation, at_least, evaluate
+from volsamp.analysis.fit import Fit, fit
+from volsamp.design.bound.certificate import Certificate
+from volsamp.design.problem import Problem
+from volsamp.design.settings import settable
+from volsamp.design.space.domain import Runs
+from volsamp.design.study import Study
+
+_MOST_SHOWN_ROWS = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design(Result):
+    """Runs to make.
+
+    Attributes
+    ----------
+    points : DataFrame, or an array if the candidates were one
+        In the user's units: the fixed runs as given, then the new ones in random order.
+    indices : (n,) array or None
+        The rows of the candidates, if there are any; −1 for a fixed run that is not among them.
+    criterion : str
+    value : float
+        For D, `log det(FᵀF + Λ)`, and higher is better. For A and I the trace, and lower is better.
+    efficiency_bound : float
+        A lower bound on the efficiency against the best possible design of this size.
+    bound_is_proven : bool
+        False if the bound rests on a numerical search of the space for the criterion's steepest slope.
+    value_is_exact : bool
+        False if the I criterion's average over the space comes from a sample or from cubature.
+    method : str
+    """
+
+    points: Any
+    indices: Array | None
+    criterion: str
+    value: float
+    efficiency_bound: float
+    bound_is_proven: bool
+    value_is_exact: bool
+    method: str
+    study: Study
+    coded: Array
+
+    def __len__(self) -> int:
+        return len(self.coded)
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The names of the model's columns."""
+        return self.study.model.terms
+
+    @property
+    def model_matrix(self) -> Array:
+        """`F`, with one row a run."""
+        return self.study.model(self.coded)
+
+    def evaluate(self) -> Evaluation:
+        """The design under every criterion."""
+        return evaluate(self.study, self.coded)
+
+    def fit(self, y: Any, sigma: float | None = None) -> Fit:
+        """The coefficients, from one response for each run in the order of `points`.
+
+        `sigma` is the noise's standard deviation; by default it is estimated from the residuals.
+        """
+        return fit(self.study, self.coded, y, sigma)
+
+    def summary(self) -> str:
+        """The design's size and quality, in words."""
+        kind = "log det" if self.criterion == "D" else "trace"
+        lines = [
+            f"{self.criterion}-criterion design: {len(self)} runs, {len(self.terms)} terms, by {self.method}",
+            f"{kind} {'=' if self.value_is_exact else '≈'} {self.value:.6g}; "
+            f"efficiency {at_least(self.efficiency_bound, self.bound_is_proven)}",
+        ]
+        return "\n".join(lines + self.study.omissions())
+
+    def __repr__(self) -> str:
+        return f"{self.summary()}\n{self.points}"
+
+    def _repr_html_(self) -> str:
+        return page(self.summary(), self.points)
+
+
+def page(summary: str, points: Any) -> str:
+    """A summary and a table for a notebook, with all text escaped."""
+    import pandas as pd
+
+    text = html.escape(summary).replace("\n", "<br>")
+    return f"<p>{text}</p>{pd.DataFrame(points).to_html(max_rows=_MOST_SHOWN_ROWS)}"
+
+
+def design_of(
+    problem: Problem, certificate: Certificate, runs: Runs, method: str, fixed: Any = None
+) -> Design:
+    """The result for some new runs. What it reports is computed afresh from the table itself."""
+    study = problem.study
+    points = settable(problem, runs)
+    coded = study.domain.encode(points, "points")
+    rows = study.model(coded)
+    score = float(problem.criterion.scores(rows @ problem.whitening))
+    return Design(
+        points=_after(study, fixed, points) if len(problem.fixed) else points,
+        indices=np.r_[problem.fixed.numbers, runs.numbers] if study.domain.is_listed else None,
+        criterion=problem.name,
+        value=problem.plain_criterion.value(rows),
+        efficiency_bound=certificate.efficiency(score, len(runs)),
+        bound_is_proven=problem.is_complete,
+        value_is_exact=study.is_exact(problem.name),
+        method=method,
+        study=study,
+        coded=np.vstack([problem.fixed.coded, coded]),
+    )
+
+
+def _after(study: Study, fixed: Any, points: Any) -> Any:
+    """The fixed runs as they were given, and then the points."""
+    import pandas as pd
+
+    if isinstance(points, np.ndarray):
+        earlier = study.coding.table(fixed, "fixed")[study.coding.names] if is_table(fixed) else fixed
+        return np.vstack([checks.points(earlier, "fixed", points.shape[1]), points])
+    earlier = study.coding.table(fixed, "fixed")
+    earlier = earlier[[name for name in points.columns if name in earlier.columns]]
+    joined = pd.concat([earlier, points] if len(points) else [earlier], ignore_index=True)
+    return joined.reindex(columns=points.columns)
