@@ -51,7 +51,7 @@ def test_finds_hadamard_matrices(n):
 
 def test_the_polish_leaves_the_grid():
     design = vs.optimal_design(box(1), "cubic", 4, rng=0)
-    np.testing.assert_allclose(np.sort(design.points["x0"]), [-1, -(0.2**0.5), 0.2**0.5, 1], atol=1e-4)
+    assert sorted(design.points["x0"]) == [-1, -round(0.2**0.5, 2), round(0.2**0.5, 2), 1]
     assert design.efficiency_bound > 0.999 and not design.bound_is_proven
 
 
@@ -140,9 +140,9 @@ def test_every_kind_of_factor_and_constraint_together(replicates):
 def test_units_never_change_a_design():
     plain = vs.optimal_design(box(2), "quadratic", 7, rng=0)
     scaled = vs.optimal_design(
-        vs.Space({"x0": vs.Continuous(0, 1e-3), "x1": vs.Continuous(0, 1e3)}), "quadratic", 7, rng=0
+        vs.Space({"x0": vs.Continuous(0, 2e-3), "x1": vs.Continuous(0, 2e3)}), "quadratic", 7, rng=0
     )
-    np.testing.assert_allclose(scaled.points / [5e-4, 500] - 1, plain.points, atol=2e-6)
+    np.testing.assert_allclose(scaled.points / [1e-3, 1e3] - 1, plain.points, atol=2e-6)
 
 
 def test_three_runs_at_each_of_three_levels():
@@ -238,11 +238,11 @@ def test_an_interrupted_search_keeps_its_best_design(monkeypatch):
 def test_fit_is_the_posterior_and_survives_pickling():
     design = pickle.loads(pickle.dumps(vs.optimal_design(box(2), "x0 * x1", 9, prior=0.5, rng=0)))
     F, y = design.model_matrix, np.random.default_rng(0).standard_normal(9)
-    fit, inverse = design.fit(y, sigma=2), np.linalg.inv(F.T @ F + 0.5 * np.eye(4))
+    fit, inverse = design.fit(y, sigma=2), np.linalg.inv(F.T @ F + np.diag([0, 0.5, 0.5, 0.5]))
     np.testing.assert_allclose(fit.mean, inverse @ F.T @ y)
     np.testing.assert_allclose(fit.covariance, 4 * inverse, atol=1e-12)
     np.testing.assert_allclose(fit.predict(design.points), F @ fit.mean)
-    assert design.fit(y).sigma ** 2 == pytest.approx(y @ np.linalg.solve(np.eye(9) + 2 * F @ F.T, y) / 9)
+    assert design.fit(y).sigma ** 2 == pytest.approx(y @ (y - F @ fit.mean) / 8)
     assert vs.optimal_design(box(1), "linear", 2).fit([1, 2]).covariance is None
 
 

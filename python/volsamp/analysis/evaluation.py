@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from volsamp._base.blas import one_blas_thread
 from volsamp._base.frozen import Result
 from volsamp._base.matrices import triangular
 from volsamp._base.types import Array
+from volsamp.analysis.spanned import spanned_study
+from volsamp.design.bound.box import box_certificate
 from volsamp.design.bound.peaks import peaks
-from volsamp.design.bound.relaxation import relax
+from volsamp.design.bound.relaxation import least_effort, relax
 from volsamp.design.model import aliases
 from volsamp.design.options import BOUND
 from volsamp.design.problem import Problem, slopes_of
@@ -72,13 +75,10 @@ class Evaluation(Result):
 
     def efficiency_bound(self, criterion: str = "D") -> float:
         """A lower bound on the efficiency against the best design of as many runs in the space."""
-        if self._study.criterion(criterion).root(self._rows) is None:
+        if self._study.criterion(criterion).root(self._rows) is None or self.aliases:
             return 0.0
         if criterion not in self._bounds:
-            problem = Problem(self._study, criterion, self.runs)
-            certificate = relax(problem, BOUND.evaluation_tolerance, BOUND.evaluation_effort).certificate
-            score = float(problem.criterion.scores(self._rows @ problem.whitening))
-            self._bounds[criterion] = certificate.efficiency(score, self.runs)
+            self._bounds[criterion] = _bound(self._study, criterion, self._rows)
         return self._bounds[criterion]
 
     @property
@@ -104,6 +104,15 @@ class Evaluation(Result):
             f"G as AlgDesign reports it: {self.g_efficiency:.1%}; SAS and JMP take the root",
         ]
         return "\n".join(lines + self._study.omissions())
+
+
+@one_blas_thread()
+def _bound(study: Study, criterion: str, rows: Array) -> float:
+    problem = Problem(study, criterion, len(rows))
+    certificate = box_certificate(problem) if least_effort(problem) > BOUND.evaluation_effort else None
+    if certificate is None:
+        certificate = relax(problem, BOUND.evaluation_tolerance, BOUND.evaluation_effort).certificate
+    return certificate.bound(problem.criterion, rows @ problem.whitening, len(rows))
 
 
 def _largest_variance(study: Study, rows: Array) -> tuple[float, bool]:
@@ -132,7 +141,7 @@ def evaluate(study: Study, z: Array) -> Evaluation:
     rows = study.model(z)
     n, p = rows.shape
     root = triangular(np.vstack([study.prior_root, rows]))
-    found = aliases.aliases_in(root)
+    found = aliases.aliases_in(root) or study.aliases_by_rounding(z, study.prior_root)
     if found:
         values = {"D": -np.inf, "A": np.inf, "I": np.inf, "G": np.inf}
         is_exact = True
@@ -169,9 +178,9 @@ def evaluate_design(points: Any, model: Any, space: Any = None, prior: Any = Non
     >>> vs.evaluate_design([[-1, -1], [-1, 1], [1, -1], [1, 1]], "interactions").d_efficiency
     1.0
     """
-    study = Study(
-        domain_of(points, model, "points") if space is None else domain_of(space, model), model, prior
-    )
-    if not len(z := study.domain.encode(points, "points")):
+    if space is None:
+        return evaluate(*spanned_study(points, model, prior))
+    study = Study.of(domain_of(space, model), model, prior)
+    if not len(z := study.encode(points, "points")):
         raise ValueError("points must hold at least one run")
     return evaluate(study, z)

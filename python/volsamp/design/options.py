@@ -32,6 +32,8 @@ class Sampling:
     hunters: int = 512
     hunting_rounds: int = 5
     redraws: int = 40
+    # Where projection fails, so many runs on the faces of the box are tried.
+    face_runs: int = 8192
     # Levels that a sample of this size lacks probably have no volume, and so many are sought.
     telling_sample: int = 64
     most_missing_levels: int = 20
@@ -57,6 +59,9 @@ class Pool:
     levels_by_degree: tuple[int, ...] = (2, 2, 3, 5)
     unknown_degree: int = 4
     most_discrete_levels: int = 9
+    # A stretched factor may have several features side by side.
+    stretched_levels: int = 33
+    most_neighbouring_levels: int = 64
     # How far targets lie from the region, in coded units: far ones project onto its vertices.
     target_distances: tuple[float, ...] = (0.3, 1, 30, 1000)
     # Grid lines tried for each run wanted, and for each crossing that a small grid can have.
@@ -226,8 +231,13 @@ class Search:
     # Within `near` of the bound, it ends when a further hundred steps would pass this effort.
     effort_near_bound: float = 1e9
     steps_near_bound: int = 100
-    # A smaller gain is rounding error.
+    # A smaller gain is no progress, and a yet smaller one is a tie.
     progress: float = 1e-7
+    tie: float = 1e-9
+    # With fewer runs than terms, the walks' updates need a prior of at least this share of the
+    # runs' information. A weaker one is raised for them, which changes scores by about as much.
+    least_prior: float = 1e-5
+    most_raised_prior: float = 1e-3
 
 
 @dataclass(frozen=True)
@@ -263,7 +273,7 @@ class Refining:
 class Rounding:
     """From weights to whole runs."""
 
-    # With fewer runs for each support point, a short search competes with efficient rounding.
+    # With so many runs for each support point, efficient rounding is about as good as a search.
     runs_per_point: int = 5
     effort: float = 1e9
     steps_per_run: int = 20
@@ -273,6 +283,77 @@ class Rounding:
     # A support point is a trace if its weight is below this share of the mean, times its lack of slope.
     trace_weight: float = 0.03
     most_merged: int = 3000
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The probes that look for a model's narrow features."""
+
+    # Lines along each factor: as many as the effort allows, one in four through a typical run.
+    effort: float = 3e7
+    row_overhead: int = 30
+    least_lines: int = 3
+    most_lines: int = 12
+    bases_per_typical_run: int = 4
+    # Each has an even grid, and ladders toward the ends and zero that reach 1e-13 of the range.
+    probes: int = 65
+    probes_on_a_lone_line: int = 1025
+    ladder_ratio: float = 8.0
+    rungs: int = 15
+    # An interval is cut into parts while the row, of length one at most, moves further than this in it.
+    longest_step: float = 0.1
+    parts: int = 8
+    rounds: int = 16
+    most_probes: int = 4000
+    # A column that is zero on all of them is sought on a grid of so many entries.
+    most_hunted_entries: float = 2e7
+    hunted_block: int = 2**17
+    # A feature is narrow if the row moves this far at so many times its mean speed. A polynomial
+    # of degree ten stays under half that speed.
+    least_feature: float = 0.1
+    narrow_speed: float = 30
+    knots: int = 512
+    most_jumps: int = 4
+
+
+@dataclass(frozen=True)
+class Ties:
+    """The choice among designs with equal scores."""
+
+    most_kept: int = 4
+    # Aliasing is a sum over pairs of different runs.
+    most_compared_runs: int = 600
+    # Hadamard matrices are built whole, and some random choices of their columns are compared.
+    most_hadamard_runs: int = 4096
+    column_choices: int = 4
+    # A walk chooses among the steepest runs, down to a share of the design's own least slope.
+    most_listed: int = 512
+    slope_margin: float = 0.99
+    # The aliasing's weight beside the change in information: high ones search widely, low ones safely.
+    weights: tuple[float, ...] = (1.0, 0.2)
+    second_order_weight: float = 0.1
+    # Counted in moves tried. Models with squares seldom tie, and get only a share of the search's effort.
+    effort_share: float = 1e-3
+    effort_without_squares: float = 6e6
+    most_effort: float = 2e7
+    steps_per_run: int = 100
+    # Times the root of the number of runs.
+    tenure: float = 1.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The rounding of continuous factors."""
+
+    # The efficiency that rounding may cost an exact design.
+    loss: float = 1e-4
+    # The coarsest step is the largest power of ten that leaves a range so many.
+    least_steps: int = 100
+    most_digits: int = 13
+    # Under constraints, so many mixes of rounding up and down are tried.
+    tied_patterns: int = 24
+    effort: float = 2e9
+    trial_overhead: float = 4e7
 
 
 SAMPLING = Sampling()
@@ -285,3 +366,6 @@ COORDINATES = Coordinates()
 SEARCH = Search()
 REFINING = Refining()
 ROUNDING = Rounding()
+SCALES = Scales()
+TIES = Ties()
+SETTINGS = Settings()

@@ -1,6 +1,7 @@
 """The choice of some runs in a study, in coordinates where it is well conditioned."""
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Problem(Frozen):
     pool_rows : array
         Their whitened rows.
     is_complete : bool
-        Whether those are all the runs that there are.
+        Whether a bound that holds for those holds for the whole domain.
     whitening : array
         What model rows are multiplied by.
     criterion, plain_criterion : Information
@@ -59,7 +60,10 @@ class Problem(Frozen):
         affordable = max(POOL.entries / self.size, POOL.least_per_term * self.size)
         pool_size = POOL.base + spare + int(min(POOL.most_per_term * self.size, affordable))
         most_listed = most_entries / max(self.size, len(study.coding))
-        self.pool, self.is_complete = self.domain.pool(study.degrees, pool_size, most_listed)
+        # Without replicates, a design needs more than the ends of a factor.
+        degrees = () if spare or study.model.products is None else study.model.products.degrees
+        linear = [j for j, degree in enumerate(degrees) if degree <= 1]
+        self.pool, self.is_complete = self.domain.pool(study.degrees, pool_size, most_listed, linear)
         rows = study.rows(self.pool.coded)
 
         root = self._information_root(rows)
@@ -74,10 +78,21 @@ class Problem(Frozen):
         """Of `n` runs spread evenly over these. If that is singular, so is every design."""
         root = matrices.gram_root(rows) * np.sqrt(max(self.n, _LEAST_MASS) / len(rows))
         root = matrices.gram_root(np.vstack([root, self.plain_criterion.prior_root]))
-        if aliases := aliases_in(root):
+        aliases = aliases_in(root)
+        if self.domain.is_listed and not aliases:
+            aliases = self.study.aliases_by_rounding(self.pool.coded, self.plain_criterion.prior_root)
+        if aliases:
             cause = describe(aliases, self.study.model.terms)
             raise ValueError(f"no design can estimate this model: {self.domain.where}, {cause}")
         return root
+
+    def with_prior(self, root: Array) -> "Problem":
+        """With another prior, given for whitened rows."""
+        other = copy.copy(self)
+        vars(other)["criterion"] = replace(self.criterion, prior_root=root)
+        plain_root = np.linalg.solve(self.whitening.T, root.T).T
+        vars(other)["plain_criterion"] = replace(self.plain_criterion, prior_root=plain_root)
+        return other
 
     @property
     def condition(self) -> float:

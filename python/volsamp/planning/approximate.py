@@ -18,14 +18,16 @@ from volsamp.design.problem import Problem, slopes_of
 from volsamp.design.search.exchanges import Exchanges
 from volsamp.design.search.neighbourhoods import Limits
 from volsamp.design.search.starts import Starts, apportion
-from volsamp.design.settings import settable
 from volsamp.design.space.domain import Runs
 from volsamp.design.study import Study, domain_of
 from volsamp.planning.exact import require_runs
-from volsamp.planning.result import Design, design_of, page
+from volsamp.planning.result import Design, design_of, page, table_of
 from volsamp.processes.proportional import OnRows
 
 _LEAST_TOLERANCE = 1e-12
+# The share of the tolerance that rounding the points may cost. It is small since the sensitivity
+# changes with the root of a loss.
+_ROUNDING_SHARE = 1e-3
 # Points are sorted as if their coded values had so many decimals.
 _SORTING_DECIMALS = 4
 
@@ -155,7 +157,7 @@ def approximate_design(
     tol = checks.number(tol, "tol")
     if not _LEAST_TOLERANCE <= tol < 1:
         raise ValueError(f"tol must lie between {_LEAST_TOLERANCE:g} and 1, not {tol}")
-    study = Study(domain_of(space, model), model, prior)
+    study = Study.of(domain_of(space, model), model, prior)
     problem = Problem(study, criterion, checks.number(n, "n", 0), most_entries=POOL.most_entries_for_weights)
     relaxed = relax(problem, tol / 2, BOUND.weights_effort)
     support, shares = pruned(problem, relaxed, tol)
@@ -163,10 +165,12 @@ def approximate_design(
     order = np.lexsort([*support.coded.round(_SORTING_DECIMALS).T[::-1], support.numbers])
     support = support[order]
     weights = problem.n * shares[order]
+    points = table_of(problem, support, weights, _ROUNDING_SHARE * tol, keep_distinct=True)
+    support = Runs(study.domain.encode(points, "points"), support.numbers)
     rows = study.model(support.coded) * np.sqrt(weights)[:, None]
     score, gradient = problem.criterion.scores_and_gradients(rows @ problem.whitening)
     return ApproximateDesign(
-        points=settable(problem, support),
+        points=points,
         weights=weights,
         indices=support.numbers if study.domain.is_listed else None,
         criterion=criterion,

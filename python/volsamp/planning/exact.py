@@ -10,12 +10,17 @@ from volsamp._base import checks
 from volsamp._base.blas import one_blas_thread
 from volsamp._base.limits import require_memory
 from volsamp._base.types import Seed
+from volsamp.design.bound.box import box_certificate
 from volsamp.design.bound.capped import capped
 from volsamp.design.bound.certificate import Certificate
-from volsamp.design.bound.relaxation import Relaxed, relax
-from volsamp.design.options import BOUND, POOL
-from volsamp.design.problem import Problem
-from volsamp.design.search.tabu import Search
+from volsamp.design.bound.relaxation import Relaxed, least_effort, relax
+from volsamp.design.options import BOUND, POOL, SEARCH
+from volsamp.design.problem import Guide, Problem
+from volsamp.design.search.hadamard import orthogonal_designs
+from volsamp.design.search.state import State
+from volsamp.design.search.tabu import Search, walkable
+from volsamp.design.search.ties import least_aliased
+from volsamp.design.space.domain import Runs
 from volsamp.design.study import Study, domain_of
 from volsamp.planning.result import Design, design_of
 
@@ -45,11 +50,18 @@ def require_runs(problem: Problem, n: int) -> None:
         )
 
 
-def _relaxed(problem: Problem, replicates: bool, deadline: float) -> Relaxed:
-    may_be_proven = problem.size <= BOUND.most_terms_for_tight and not len(problem.domain.movable)
+def _relaxed(problem: Problem, starts: list[Runs], replicates: bool, deadline: float) -> Relaxed:
+    """A guide and a bound: from the relaxation, unless that is needless or far too slow."""
     effort = BOUND.base_effort + BOUND.effort_per_squared_term * problem.size**2
     if problem.domain.is_listed:
         effort += BOUND.passes_over_list * (problem.size + _ROW_OVERHEAD) * problem.pool_rows.size
+    is_too_slow = least_effort(problem) > effort
+    if (starts or is_too_slow) and (box := box_certificate(problem)) is not None:
+        best = max(map(problem.score, starts), default=-np.inf)
+        if is_too_slow or box.efficiency(best, problem.n) > 1 - SEARCH.progress:
+            return Relaxed(Guide.even(problem), box)
+    is_finite = problem.is_complete or not len(problem.domain.movable)
+    may_be_proven = is_finite and problem.size <= BOUND.most_terms_for_tight
     relaxed = relax(
         problem, BOUND.tight_tolerance if may_be_proven else BOUND.loose_tolerance, effort, deadline
     )
@@ -112,11 +124,13 @@ def optimal_design(
     ([0.0, 0.0, 5.0, 5.0, 10.0, 10.0], 1.0)
     """
     deadline = np.inf if time_limit is None else time.monotonic() + checks.number(time_limit, "time_limit", 0)
-    study = Study(domain_of(space, model, fixed=fixed), model, prior)
+    study = Study.of(domain_of(space, model, fixed=fixed), model, prior)
     n = checks.count(n, "n")
     generator = checks.generator(rng)
     replicates = checks.flag(replicates, "replicates")
     earlier = None if fixed is None or not np.size(fixed) else study.domain.locate(fixed, "fixed")
+    if earlier is not None:
+        study.encode(fixed, "fixed")
     require_memory(_MATRIX_COPIES * n * (study.size + len(study.coding)), f"a design of {n} runs")
 
     # A model that no design can estimate is the first thing to report.
@@ -125,22 +139,35 @@ def optimal_design(
     require_runs(problem, n)
     if not problem.n:
         score, gradient = problem.criterion.scores_and_gradients(problem.pool_rows[:0])
-        certificate = Certificate.at(problem.criterion, score, gradient, 0)
+        certificate = Certificate.at(problem.criterion, score, gradient, 0, is_proven=True)
         return design_of(problem, certificate, problem.pool[:0], "the fixed runs alone", fixed)
 
-    guide, certificate = _relaxed(problem, replicates, deadline)
-    search = Search(problem, guide, certificate.ceiling(problem.n), replicates, generator, executor)
+    starts = orthogonal_designs(problem, replicates, generator)
+    guide, certificate = _relaxed(problem, starts, replicates, deadline)
+    searched = walkable(problem)
+    degree = problem.criterion.degree
+    target = certificate.ceiling(problem.n) - SEARCH.progress * degree
+    state = State(problem.pool[:0], -np.inf, degree, target, deadline)
+    for start in starts:
+        state.offer(start, searched.score(start))
 
-    def result(method: str) -> Design:
-        best = search.state.best
-        return design_of(problem, certificate, best[generator.permutation(len(best))], method, fixed)
+    def result(runs: Runs, method: str) -> Design:
+        shuffled = runs[generator.permutation(len(runs))]
+        return design_of(problem, certificate, shuffled, method, fixed, replicates=replicates)
 
     try:
-        search.run(deadline)
-    except KeyboardInterrupt as stop:
-        stop.design = result("an interrupted tabu search")  # type: ignore[attr-defined]
-        stop.add_note(
-            "The best design so far is in this exception's `design`; at a prompt, sys.last_value.design"
+        if state.score < target:
+            Search(searched, guide, state, replicates, generator, executor).run()
+        best = (
+            least_aliased(searched, guide, state, replicates, generator)
+            if study.model.has_factors
+            else state.best
         )
+    except KeyboardInterrupt as stop:
+        if len(state.best):
+            stop.design = result(state.best, "an interrupted tabu search")  # type: ignore[attr-defined]
+            stop.add_note(
+                "The best design so far is in this exception's `design`; at a prompt, sys.last_value.design"
+            )
         raise
-    return result("tabu search")
+    return result(best, "a Hadamard matrix" if any(best is start for start in starts) else "tabu search")

@@ -13,8 +13,10 @@ from volsamp._base.types import Array
 from volsamp.analysis.evaluation import Evaluation, at_least, evaluate
 from volsamp.analysis.fit import Fit, fit
 from volsamp.design.bound.certificate import Certificate
+from volsamp.design.options import SETTINGS
 from volsamp.design.problem import Problem
 from volsamp.design.settings import settable
+from volsamp.design.space.coding import frame_of
 from volsamp.design.space.domain import Runs
 from volsamp.design.study import Study
 
@@ -103,22 +105,34 @@ def page(summary: str, points: Any) -> str:
     return f"<p>{text}</p>{pd.DataFrame(points).to_html(max_rows=_MOST_SHOWN_ROWS)}"
 
 
+def table_of(problem: Problem, runs: Runs, weights: Array, loss: float, *, keep_distinct: bool) -> Any:
+    """Runs in the user's units, with continuous factors rounded at a `loss` of efficiency at most."""
+    if not len(problem.domain.movable) or not len(runs):
+        return problem.domain.table(runs)
+    return frame_of(settable(problem, runs.coded, weights, loss, keep_distinct))
+
+
 def design_of(
-    problem: Problem, certificate: Certificate, runs: Runs, method: str, fixed: Any = None
+    problem: Problem,
+    certificate: Certificate,
+    runs: Runs,
+    method: str,
+    fixed: Any = None,
+    *,
+    replicates: bool = True,
 ) -> Design:
     """The result for some new runs. What it reports is computed afresh from the table itself."""
     study = problem.study
-    points = settable(problem, runs)
+    points = table_of(problem, runs, np.ones(len(runs)), SETTINGS.loss, keep_distinct=not replicates)
     coded = study.domain.encode(points, "points")
     rows = study.model(coded)
-    score = float(problem.criterion.scores(rows @ problem.whitening))
     return Design(
         points=_after(study, fixed, points) if len(problem.fixed) else points,
         indices=np.r_[problem.fixed.numbers, runs.numbers] if study.domain.is_listed else None,
         criterion=problem.name,
         value=problem.plain_criterion.value(rows),
-        efficiency_bound=certificate.efficiency(score, len(runs)),
-        bound_is_proven=problem.is_complete,
+        efficiency_bound=certificate.bound(problem.criterion, rows @ problem.whitening, len(runs)),
+        bound_is_proven=certificate.is_proven,
         value_is_exact=study.is_exact(problem.name),
         method=method,
         study=study,

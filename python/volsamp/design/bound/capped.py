@@ -36,7 +36,7 @@ def capped(problem: Problem, relaxed: Relaxed, deadline: float) -> Relaxed:
         score, gradient = criterion.scores_and_gradients(root)
         slopes = slopes_of(guide.rows, gradient) * allowed + TINY
         top = np.argpartition(-slopes, n)[:n]
-        certificate = Certificate.at(criterion, score, gradient, slopes[top].mean())
+        certificate = Certificate.at(criterion, score, gradient, slopes[top].mean(), is_proven=True)
         if problem.is_complete and certificate.ceiling(n) < best.ceiling(n):
             best = certificate
         if (

@@ -6,6 +6,7 @@ import numpy as np
 
 from volsamp._base.types import Array
 from volsamp.design.criteria import Information
+from volsamp.design.problem import slopes_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,7 +14,7 @@ class Certificate:
     """The tangent to the score at some information matrix, where its gradient is `C`.
 
     No design of `n` runs scores above `score + degree · log((base + n · peak)/degree)`, where `base`
-    is `tr(CΛ)` and `peak` is the largest `xᵀCx` of any run.
+    is `tr(CΛ)` and `peak` is the largest `xᵀCx` of any run. Unless `is_proven`, a search found it.
     """
 
     score: float
@@ -21,11 +22,14 @@ class Certificate:
     degree: int
     base: float
     peak: float
+    is_proven: bool
 
     @classmethod
-    def at(cls, criterion: Information, score: Array | float, gradient: Array, peak: float) -> "Certificate":
+    def at(
+        cls, criterion: Information, score: Array | float, gradient: Array, peak: float, *, is_proven: bool
+    ) -> "Certificate":
         base = float(np.sum((criterion.prior_root @ gradient) * criterion.prior_root))
-        return cls(float(score), gradient, criterion.degree, base, float(peak))
+        return cls(float(score), gradient, criterion.degree, base, float(peak), is_proven)
 
     def raised(self, slopes: Array) -> "Certificate":
         """With the slopes of further runs."""
@@ -39,4 +43,9 @@ class Certificate:
 
     def efficiency(self, score: float, n: float) -> float:
         """A lower bound, for a design of `n` runs with this score."""
-        return float(np.exp(min((score - self.ceiling(n)) / self.degree, 0)))
+        return float(np.exp(min((score - self.ceiling(n)) / self.degree, 0))) if np.isfinite(score) else 0.0
+
+    def bound(self, criterion: Information, rows: Array, n: float) -> float:
+        """The same for a design's whitened rows, among which may be a peak that the search missed."""
+        checked = self if self.is_proven else self.raised(slopes_of(rows, self.gradient))
+        return checked.efficiency(float(criterion.scores(rows)), n)

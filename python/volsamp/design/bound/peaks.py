@@ -31,7 +31,7 @@ def peaks(
         return np.einsum("ij,ij->i", mapped, mapped), 2 * (mapped @ root.T)[:, None]
 
     z, heights = _swept(problem, root, starts.copy(), deadline)
-    ascent = Ascent(problem.domain.feasible, problem.study.fast, objective)
+    ascent = Ascent(problem.domain.feasible, problem.study.rows, objective)
     tops, heights = ascent.run(z[distinct(z), None], BOUND.ascent_steps, tolerance * heights.max(), deadline)
     return tops[:, 0], heights
 
@@ -40,7 +40,7 @@ def _swept(problem: Problem, root: Array, z: Array, deadline: float) -> tuple[Ar
     """Moves each factor of each run in turn to its best level."""
 
     def heights_at(runs: Array) -> Array:
-        return np.sum((problem.study.fast(runs) @ root) ** 2, axis=1)
+        return np.sum((problem.study.rows(runs) @ root) ** 2, axis=1)
 
     feasible = problem.domain.feasible
     axes = pool.trial_levels(feasible, problem.study.degrees, _LEAST_LEVELS, BOUND.most_levels)

@@ -55,13 +55,20 @@ def solve(
     score, gradient = criterion.scores_and_gradients(rows[support] * np.sqrt(problem.n * weights)[:, None])
     slopes = criterion.degree * slopes / problem.n + TINY
     guide = Guide(runs, rows, support, weights, gradient, slopes)
-    return Relaxed(guide, Certificate.at(criterion, score, gradient, slopes.max()))
+    return Relaxed(
+        guide, Certificate.at(criterion, score, gradient, slopes.max(), is_proven=problem.is_complete)
+    )
 
 
-def climb_effort(problem: Problem) -> float:
+def _climb_effort(problem: Problem) -> float:
     """What the climb from one run to a peak takes as long as. The numbers are fitted to timings."""
     tied = len(problem.domain.feasible.tied)
     return 30.0 * len(problem.domain.coding) * problem.size * (problem.size + 60) + 3e4 * tied * (tied + 10)
+
+
+def least_effort(problem: Problem) -> float:
+    """What the shortest hunt for peaks costs."""
+    return 0.0 if problem.is_complete else BOUND.least_rounds * BOUND.least_climbers * _climb_effort(problem)
 
 
 def _climbers(guide: Guide, count: int, rng: np.random.Generator) -> Array:
@@ -89,7 +96,7 @@ def relax(problem: Problem, tolerance: float, effort: float, deadline: float = n
     if problem.is_complete:
         return solve(problem, runs, rows, tolerance, effort)
     most_climbers = BOUND.base_climbers + BOUND.climbers_per_term * problem.size
-    climb = climb_effort(problem)
+    climb = _climb_effort(problem)
     climbers = int(np.clip(BOUND.climbing_share * effort / climb, BOUND.least_climbers, most_climbers))
     overhead = BOUND.round_overhead * (2 if problem.domain.feasible.tied else 1)
     rounds = int(np.clip(effort / 2 / (climb * climbers + overhead), BOUND.least_rounds, BOUND.most_rounds))

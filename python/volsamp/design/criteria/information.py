@@ -1,17 +1,17 @@
 """Criteria of the information matrix `M = FᵀF + Λ`."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from volsamp import _core
 from volsamp._base import matrices
-from volsamp._base.types import TINY, Array
+from volsamp._base.frozen import lazy
+from volsamp._base.types import Array
 from volsamp.design.model.aliases import aliases_in
-
-# Past this condition number a score is rounding error.
-_MOST_CONDITION = 1e13
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,9 @@ class Information(ABC):
     def value(self, rows: Array) -> float:
         """The criterion as users know it, computed from scratch at any scale."""
 
-    @abstractmethod
-    def _from_inverses(self, log_determinants: Array, inverses: Array) -> tuple[Array, Array]: ...
+    @lazy
+    def prior(self) -> Array:
+        return self.prior_root.T @ self.prior_root
 
     def given(self, rows: Array) -> Self:
         """With some runs already made."""
@@ -54,15 +55,9 @@ class Information(ABC):
 
     def scores_and_gradients(self, rows: Array) -> tuple[Array, Array]:
         """For a stack of model matrices, their scores and the gradients of those in `M`."""
-        information = rows.mT @ rows + self.prior_root.T @ self.prior_root
-        signs, logs = np.linalg.slogdet(information)
-        sound = (signs > 0) & (logs > -1e4)
-        inverses = np.linalg.inv(np.where(sound[..., None, None], information, np.eye(rows.shape[-1])))
-        sound &= (
-            np.abs(inverses).max(axis=(-1, -2)) * np.abs(information).max(axis=(-1, -2)) < _MOST_CONDITION
-        )
-        scores, gradients = self._from_inverses(logs, inverses)
-        return np.where(sound, scores, -np.inf), gradients
+        *stack, runs, size = rows.shape
+        scores, gradients = _core.scores(self.for_core(), rows.reshape(math.prod(stack), runs, size))
+        return scores.reshape(stack), gradients.reshape(*stack, size, size)
 
     def scores(self, rows: Array) -> Array:
         return self.scores_and_gradients(rows)[0]
@@ -85,14 +80,11 @@ class Determinant(Information):
         return 1
 
     def for_core(self, mass: float = 1.0) -> tuple[Array, None]:
-        return self.prior_root.T @ self.prior_root / mass, None
+        return self.prior / mass, None
 
     def value(self, rows: Array) -> float:
         root = self.root(rows)
         return -np.inf if root is None else matrices.gram_log_determinant(root)
-
-    def _from_inverses(self, log_determinants: Array, inverses: Array) -> tuple[Array, Array]:
-        return log_determinants, inverses
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +102,7 @@ class Trace(Information):
         return 2
 
     def for_core(self, mass: float = 1.0) -> tuple[Array, Array]:
-        return self.prior_root.T @ self.prior_root / mass, self.weight_root
+        return self.prior / mass, self.weight_root
 
     def transformed(self, transform: Array) -> Self:
         weights = self.weight_root @ transform
@@ -121,8 +113,3 @@ class Trace(Information):
             return np.inf
         with np.errstate(over="ignore"):
             return float(np.sum((self.weight_root @ np.linalg.inv(root)) ** 2))
-
-    def _from_inverses(self, log_determinants: Array, inverses: Array) -> tuple[Array, Array]:
-        half = self.weight_root @ inverses
-        traces = np.abs(np.sum(half * self.weight_root, axis=(-1, -2))) + TINY
-        return -np.log(traces), half.mT @ half / traces[..., None, None]

@@ -39,6 +39,10 @@ class Model(Frozen, ABC):
         The columns of each effect. A category's contrasts are several terms, and one effect.
     products : Products or None
         The model itself, if it is a polynomial in the coded factors.
+    has_factors : bool
+        False if the runs are the model's rows themselves.
+    has_meaning : bool
+        Whether the library made the columns, and so may try them anywhere and tell the intercept.
     label : str
         For messages.
     """
@@ -47,6 +51,9 @@ class Model(Frozen, ABC):
     terms: tuple[str, ...]
     effects: dict[str, tuple[int, ...]]
     products: Products | None = None
+    has_factors = True
+    has_meaning = True
+    omits_held_factors = False
     label: str
 
     def _set_terms(self, pairs: Iterable[tuple[str, str]]) -> None:
@@ -62,6 +69,11 @@ class Model(Frozen, ABC):
             raise ValueError(f"{self.label} has no terms")
         self.terms = tuple(terms)
         self.effects = effects
+
+    @property
+    def is_polynomial(self) -> bool:
+        """Whether the model is one by its construction, in the coded factors."""
+        return self.products is not None
 
     def __len__(self) -> int:
         return len(self.terms)
@@ -89,7 +101,7 @@ class Model(Frozen, ABC):
         return matrix
 
     def recoded(self, coding: Coding) -> Self:
-        """The same function of the user's values, for runs that are coded otherwise. Not for `products`."""
+        """The same function of the user's values, for runs that are coded otherwise. Not for polynomials."""
         other = copy.copy(self)
         vars(other)["coding"] = coding
         return other

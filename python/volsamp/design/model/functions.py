@@ -12,10 +12,12 @@ from volsamp.design.space.domain import Domain
 class FunctionModel(Model):
     """A function of runs in the user's units, or with None those runs themselves."""
 
+    has_meaning = False
     label = "model(points)"
 
     def __init__(self, function: Function | None, domain: Domain) -> None:
         self.function = function
+        self.has_factors = function is not None
         self.coding = domain.coding
         if function is None and not self.coding.is_numeric:
             raise TypeError("with model=None, the runs must hold real numbers, and no labels")

@@ -29,20 +29,18 @@ def imitate(model: Model) -> Products | None:
     coding = model.coding
     units = np.random.default_rng(0).random((_TRIALS + _TRIALS_PER_TERM * len(model), len(coding)))
     trial = coding.from_unit(units, whole_range=True)
+    trial[::2] = coding.from_unit(units[::2])
     trial[:_CORNERS, coding.continuous] = np.sign(trial[:_CORNERS, coding.continuous])
     try:
-        values = model(trial)
+        with np.errstate(all="ignore"):
+            values = model(trial)
         if not values.any(axis=0).all():
             return None
         products = _products(model, *_profiles(model, trial, values))
     except (ValueError, LookupError):  # A model need not be defined between the allowed runs.
         return None
-    return products if agrees(products, trial, values) else None
-
-
-def agrees(products: Products, z: Array, values: Array) -> bool:
-    """Whether the products give these values."""
-    return bool((np.abs(products(z) - values) <= _MISFIT * np.abs(values).max(axis=0)).all())
+    misfits = np.abs(products(trial) - values)
+    return products if (misfits <= _MISFIT * np.abs(values).max(axis=0)).all() else None
 
 
 def _profiles(model: Model, trial: Array, values: Array) -> tuple[Array, list[Array]]:

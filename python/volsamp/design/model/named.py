@@ -91,6 +91,8 @@ def _names(coding: Coding, term: _Term) -> tuple[str, str]:
 class NamedModel(Model):
     """One of `NAMED`. It leaves out the powers that a factor has too few values to show."""
 
+    omits_held_factors = True
+
     def __init__(self, name: str, coding: Coding) -> None:
         self.coding = coding
         self.label = f"the {name} model"
@@ -99,6 +101,10 @@ class NamedModel(Model):
         self._monomials = products_of([Monomial(term.choices) for term in terms], coding, coding.total)
         self._differences = {column: term.difference for column, term in enumerate(terms) if term.difference}
         self.products = None if self._differences else self._monomials
+
+    @property
+    def is_polynomial(self) -> bool:
+        return True
 
     def unchecked(self, z: Array) -> Array:
         matrix = self._monomials(z)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from volsamp._base.types import TINY, Array
+from volsamp import _core
+from volsamp._base.types import Array
 from volsamp.design.options import SHORTLIST
 from volsamp.design.problem import Guide, Problem
 from volsamp.design.search.neighbourhoods import Neighbourhood, start_chances
@@ -17,19 +18,7 @@ _WEIGHT_DECIMALS = 6
 def _unlike(rows: Array, gradient: Array, sure: int, most: int, limit: float) -> Array:
     """In order, the first `sure` rows and those whose cosine with each one kept before is below `limit`."""
     values, vectors = np.linalg.eigh(gradient)
-    units = rows @ vectors * np.maximum(values, 0) ** 0.25
-    units /= np.linalg.norm(units, axis=1, keepdims=True) + TINY
-    kept = np.arange(sure)
-    for start in range(sure, len(units), 256):
-        own = start + np.flatnonzero(
-            np.abs(units[start : start + 256] @ units[kept].T).max(axis=1, initial=0) < limit
-        )
-        alike, free = np.triu(np.abs(units[own] @ units[own].T) >= limit, 1), np.ones(len(own), bool)
-        for row in np.flatnonzero(alike.any(axis=1)):
-            free &= ~alike[row] | ~free[row]
-        if len(kept := np.r_[kept, own[free]]) >= most:
-            break
-    return kept[: max(most, sure)]
+    return _core.unlike(rows @ vectors * np.maximum(values, 0) ** 0.25, sure, most, limit)
 
 
 class Exchanges(Neighbourhood):

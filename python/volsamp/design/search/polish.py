@@ -51,7 +51,7 @@ class Refiner:
         objective = problem.criterion.for_core()
         found = [design, self.guide.runs[_core.replacements(objective, self.guide.rows, rows)]]
         priced = len(self.guide.runs)
-        if not problem.is_complete:
+        if self.can_move or not problem.is_complete:
             near = self._neighbours(design.coded)
             found.append(Runs.unlisted(near[_core.replacements(objective, problem.whitened(near), rows)]))
             # A neighbour's row must be made and whitened too.
@@ -103,7 +103,7 @@ class Refiner:
             return scores, slopes @ problem.whitening.T
 
         starts = np.array([design.coded for design in designs])
-        ascent = Ascent(feasible, problem.study.fast, objective)
+        ascent = Ascent(feasible, problem.study.rows, objective)
         moved, scores = ascent.run(starts, steps, least_gain * state.degree, state.deadline)
         if self.replicates:
             return [Runs.unlisted(z) for z in moved], scores

@@ -9,13 +9,13 @@ import numpy as np
 from volsamp._base.limits import require_memory
 from volsamp._base.progress import Progress
 from volsamp._base.types import Array
-from volsamp.design.options import REFINING, SEARCH
+from volsamp.design.options import REFINING, ROUNDING, SEARCH
 from volsamp.design.problem import Guide, Problem
 from volsamp.design.search.coordinates import Coordinates
 from volsamp.design.search.exchanges import shortlist
 from volsamp.design.search.neighbourhoods import Limits, Neighbourhood, Walked
 from volsamp.design.search.polish import Refiner
-from volsamp.design.search.starts import Starts
+from volsamp.design.search.starts import Starts, apportion
 from volsamp.design.search.state import EQUAL_SCORES, State
 from volsamp.design.space.domain import Runs
 
@@ -52,14 +52,27 @@ class Team:
     effort: float = 0.0
 
 
+def walkable(problem: Problem) -> Problem:
+    """With a weak prior raised to where the walks' updates keep their digits, if the runs need it."""
+    missing = problem.size - int(problem.n)
+    if missing <= 0:
+        return problem
+    _, roots, directions = np.linalg.svd(problem.criterion.prior_root, full_matrices=False)
+    factor = np.sqrt(SEARCH.least_prior) / roots[missing - 1]
+    if factor <= 1:
+        return problem
+    raised = np.maximum(roots, np.minimum(factor * roots, np.sqrt(SEARCH.most_raised_prior)))
+    return problem.with_prior(raised[:, None] * directions)
+
+
 class Search:
-    """Finds a design for a problem, with any guide. `ceiling` is a score that none can exceed."""
+    """Improves a state's design, with any guide."""
 
     def __init__(
         self,
         problem: Problem,
         guide: Guide,
-        ceiling: float,
+        state: State,
         replicates: bool,
         rng: np.random.Generator,
         executor: Executor | None,
@@ -82,20 +95,22 @@ class Search:
         self.teams = [Team(one, Starts(one, rng), [Walker() for _ in range(width)]) for one in neighbourhoods]
 
         first = self.exchanges.runs_of(self.teams[-1].starts.rounded())
-        degree = problem.criterion.degree
-        self.state = State(first, problem.score(first), degree, ceiling - SEARCH.progress * degree)
+        self.state = state
+        state.offer(first, problem.score(first))
+        if replicates and self.n >= ROUNDING.runs_per_point * len(guide.support):
+            rounded = guide.runs[guide.support.repeat(apportion(guide.weights, self.n))]
+            state.offer(rounded, problem.score(rounded))
         # The most that refining can be hoped to add to a score, and what finishing has cost.
         self._hope = np.inf
         self._finishing_effort = 0.0
 
-    def run(self, deadline: float) -> None:
+    def run(self) -> None:
         """Searches until the deadline, or without one for an effort that the problem's size sets."""
         state = self.state
-        state.deadline = deadline
         started = time.monotonic()
-        is_timed = np.isfinite(deadline)
+        is_timed = np.isfinite(state.deadline)
         budget = self._budget()
-        progress = Progress("searching", deadline - started if is_timed else budget)
+        progress = Progress("searching", state.deadline - started if is_timed else budget)
         generation = 0
         try:
             while state.score < state.target and not state.is_late and (is_timed or not self.is_done(budget)):
@@ -173,7 +188,8 @@ class Search:
             return -np.inf
         improved.sort(key=lambda pair: -pair[1].score)
         designs = [neighbourhood.runs_of(walked.best) for _, walked in improved]
-        scores = self._refine(designs, np.array([walked.score for _, walked in improved]))
+        # A walk may have followed an imitation of the model, which has no say in the result.
+        scores = self._refine(designs, np.array([self.problem.score(design) for design in designs]))
         for (walker, _), design, score in zip(improved, designs, scores, strict=True):
             self.state.offer(design, score)
             if self.state.is_within(score, SEARCH.near) and not walker.has_agreed:

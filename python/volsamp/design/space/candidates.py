@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from volsamp._base import checks
-from volsamp._base.rows import equal_to
+from volsamp._base.rows import equal_to, keys
 from volsamp._base.tables import as_table, is_table
 from volsamp._base.types import Array
 from volsamp.design.space.coding import Coding
-from volsamp.design.space.columns import Uncoded, factor_of, is_identifier
+from volsamp.design.space.columns import Observed, Uncoded, category_of, factor_columns
 from volsamp.design.space.domain import UNLISTED, Domain, Runs
+from volsamp.design.space.factors import Factor
 from volsamp.design.space.feasible import FeasibleSet
 
 
@@ -39,6 +40,8 @@ class CandidateList(Domain):
         The columns that are factors; by default all but identifiers. The others are only carried along.
     coded : bool
         Whether numbers are coded, or stay as they are.
+    as_ranges : bool
+        Whether a numeric column stands for its whole range, so that a model keeps all its powers.
     fixed : DataFrame, optional
         Earlier runs, which may have levels of a categorical column that no candidate has.
     mixture, total
@@ -55,6 +58,7 @@ class CandidateList(Domain):
         used: Collection[Any] | None = None,
         *,
         coded: bool = True,
+        as_ranges: bool = False,
         fixed: Any = None,
         mixture: Sequence[Any] = (),
         total: float = 1.0,
@@ -64,16 +68,19 @@ class CandidateList(Domain):
         names = column_names(rows)
         columns = [rows.iloc[:, j].infer_objects() for j in range(len(names))] if self.has_names else rows.T
         if used is None:
-            used = [key for key, column in zip(names, columns, strict=True) if not is_identifier(key, column)]
+            used = factor_columns(dict(zip(names, columns, strict=True)), name)
         self._places = [j for j, key in enumerate(names) if key in used or not used]
         self.carried = [key for j, key in enumerate(names) if j not in self._places]
         earlier = as_table(fixed, "fixed") if is_table(fixed) else {}
-        factors = {
-            names[j]: factor_of(
-                columns[j], f"column {names[j]!r} of {name}", coded, earlier.get(names[j], ())
+        factors: dict[Any, Factor] = {}
+        for j in self._places:
+            factor: Factor | None = category_of(
+                columns[j], f"column {names[j]!r} of {name}", earlier.get(names[j], ())
             )
-            for j in self._places
-        }
+            if factor is None:
+                values = checks.numbers(columns[j], f"column {names[j]!r} of {name}") if coded else None
+                factor = Uncoded() if values is None else Observed(values, as_ranges)
+            factors[names[j]] = factor
         self.feasible = FeasibleSet(Coding(factors, mixture, total), [])
         self.movable = np.zeros(0, np.int64)
         self.bundles = [list(range(len(factors)))]
@@ -99,6 +106,12 @@ class CandidateList(Domain):
             taken.add(numbers[-1])
         return Runs(z, np.array(numbers, np.int64))
 
+    def admitted(self, z: Array) -> Runs | None:
+        corners = np.flatnonzero(np.isin(self.runs.coded[:, 0], z[:, 0]))
+        numbers = dict(zip(keys(self.runs.coded[corners]).tolist(), corners.tolist(), strict=True))
+        found = [numbers.get(key, UNLISTED) for key in keys(z).tolist()]
+        return None if UNLISTED in found else Runs(z, np.array(found))
+
     def table(self, runs: Runs) -> Any:
         return (
             self.rows.iloc[runs.numbers].reset_index(drop=True) if self.has_names else self.rows[runs.numbers]
@@ -113,7 +126,9 @@ class CandidateList(Domain):
     def typical(self, size: int, *, whole_range: bool = False) -> Array:
         return self.runs.coded[:: (len(self.runs) - 1) // size + 1]
 
-    def pool(self, degrees: Sequence[int] | None, size: int, most_listed: float) -> tuple[Runs, bool]:
+    def pool(
+        self, degrees: Sequence[int] | None, size: int, most_listed: float, linear: Sequence[int]
+    ) -> tuple[Runs, bool]:
         return self.runs, True
 
     def averaging_rule(self, size: int, *, whole_range: bool) -> tuple[Array, Array]:

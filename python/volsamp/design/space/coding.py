@@ -101,6 +101,15 @@ def keeps_to_levels(factor: Factor, whole_range: bool) -> bool:
     return factor.grid is not None and not (whole_range and has_range)
 
 
+def nearest_zero(coding: Coding) -> Array:
+    """The coded run whose continuous factors are as near zero as their ranges allow."""
+    z = np.zeros(len(coding))
+    for j in coding.continuous:
+        factor = coding.numeric(j)
+        (z[j],) = factor.encode(np.clip([0.0], factor.low, factor.high), "zero")
+    return z
+
+
 def frame_of(columns: Columns) -> Any:
     import pandas as pd
 

@@ -8,23 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from volsamp._base import checks
 from volsamp._base.types import Array
-from volsamp.design.space.factors import Categorical, Factor, Numeric
+from volsamp.design.space.factors import Categorical, Numeric
 
 _IDENTIFIER = re.compile(r"(^|[\W_])(id|name|no|nr|run)\W*$|^(#|label|sample|unnamed: \d+|)$")
 _NUMERAL = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*")
 
 
 class Observed(Numeric):
-    """A numeric column, coded over its own range."""
+    """A numeric column, coded over its own range. It has only its own values, unless taken `as_range`."""
 
     grid = None
 
-    def __init__(self, values: Array) -> None:
+    def __init__(self, values: Array, as_range: bool) -> None:
         super().__init__(float(values.min()), float(values.max()))
         inner = values[(values > self.low) & (values < self.high)]
-        if len(inner):
+        if as_range and self.high > self.low:
+            self._level_count = np.inf
+        elif len(inner):
             self._level_count = 3 if inner.min() == inner.max() else np.inf
         else:
             self._level_count = 2 if self.high > self.low else 1
@@ -55,8 +56,22 @@ def differs_in_every_row(column: Any) -> bool:
     return is_text and len(column) > 2 and column.is_unique
 
 
-def is_identifier(name: Any, column: Any) -> bool:
-    return differs_in_every_row(column) and names_rows(name)
+def factor_columns(columns: dict[Any, Any], name: str) -> list[Any]:
+    """All but those that identify the rows, as both their titles and their cells must show."""
+    unique = [title for title, column in columns.items() if differs_in_every_row(column)]
+    kept = [title for title in columns if title not in unique or not names_rows(title)]
+    for title in unique:
+        if (
+            title in kept
+            and len(kept) > 1
+            and not _holds_numbers(columns[title], f"column {title!r} of {name}")
+        ):
+            raise ValueError(
+                f"column {title!r} of {name} differs in every row, so it could be a factor or an identifier. "
+                "For a factor, give it the type 'category'; for an identifier, make it the index, "
+                "call it 'id', or name the factors in a formula"
+            )
+    return kept
 
 
 def _is_number(cell: Any) -> bool:
@@ -78,17 +93,18 @@ def _holds_numbers(column: Any, name: str) -> bool:
     return False
 
 
-def factor_of(column: Any, name: str, coded: bool, earlier: Iterable[Any]) -> Factor:
-    """From an array or a Series. A column of the type `category` also keeps the levels in `earlier`."""
-    if column.dtype.kind not in "iufc":
-        if (missing := column.isna().to_numpy()).any():
-            raise ValueError(f"{name} has a missing value in row {missing.argmax()}: replace or drop it")
-        if hasattr(column, "cat"):
-            present = {*column.unique(), *earlier}
-            return Categorical([level for level in column.cat.categories if level in present])
-        if column.dtype.kind != "O" or not _holds_numbers(column, name):
-            return Categorical(sorted(set(column.unique()), key=alphabetical))
-    return Observed(checks.numbers(column, name)) if coded else Uncoded()
+def category_of(column: Any, name: str, earlier: Iterable[Any]) -> Categorical | None:
+    """None for an array or Series of numbers. The type `category` also keeps the levels in `earlier`."""
+    if column.dtype.kind in "iufc":
+        return None
+    if (missing := column.isna().to_numpy()).any():
+        raise ValueError(f"{name} has a missing value in row {missing.argmax()}: replace or drop it")
+    if hasattr(column, "cat"):
+        present = {*column.unique(), *earlier}
+        return Categorical([level for level in column.cat.categories if level in present])
+    if column.dtype.kind == "O" and _holds_numbers(column, name):
+        return None
+    return Categorical(sorted(set(column.unique()), key=alphabetical))
 
 
 def alphabetical(label: Any) -> tuple[str, str]:

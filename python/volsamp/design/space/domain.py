@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from volsamp._base.frozen import Frozen
+from volsamp._base.frozen import Frozen, lazy
 from volsamp._base.rows import first_places, keys
 from volsamp._base.types import Array
 from volsamp.design.space.coding import Coding
@@ -65,6 +65,8 @@ class Domain(Frozen, ABC):
         The factors, in bundles whose settings combine freely.
     is_listed : bool
         Whether runs have numbers, which a result reports.
+    carried : list
+        The columns of the user's table that are no factors.
     where : str
         For messages.
     """
@@ -73,6 +75,7 @@ class Domain(Frozen, ABC):
     movable: Array
     bundles: list[list[int]]
     is_listed: bool
+    carried: Sequence[Any]
     where: str
 
     @property
@@ -88,6 +91,10 @@ class Domain(Frozen, ABC):
         """As `encode`, with the number of each run that is listed."""
 
     @abstractmethod
+    def admitted(self, z: Array) -> Runs | None:
+        """Coded runs at the factors' levels or ends, if all of them belong to the domain."""
+
+    @abstractmethod
     def table(self, runs: Runs) -> Any:
         """Runs of the domain, in the user's units."""
 
@@ -99,6 +106,12 @@ class Domain(Frozen, ABC):
     def extent(self) -> Array:
         """Coded runs that show each factor's range and levels. They need not be feasible."""
 
+    @lazy
+    def ends(self) -> Array:
+        """Two rows: each factor's least and greatest coded value."""
+        extent = self.extent()
+        return np.array([extent.min(axis=0), extent.max(axis=0)])
+
     @abstractmethod
     def typical(self, size: int, *, whole_range: bool = False) -> Array:
         """About `size` feasible coded runs, spread over the domain, and always the same.
@@ -107,11 +120,14 @@ class Domain(Frozen, ABC):
         """
 
     @abstractmethod
-    def pool(self, degrees: Sequence[int] | None, size: int, most_listed: float) -> tuple[Runs, bool]:
-        """Runs to choose from, and whether they are all that there are.
+    def pool(
+        self, degrees: Sequence[int] | None, size: int, most_listed: float, linear: Sequence[int]
+    ) -> tuple[Runs, bool]:
+        """Runs to choose from, and whether every bound that holds for them holds for the domain.
 
-        A grid of up to `most_listed` runs is listed whole. Otherwise some multiple of `size` runs
-        are chosen to suit a polynomial of these `degrees`, or any function.
+        A grid of up to `most_listed` runs is listed whole. Of a factor that the model is `linear` in,
+        it needs only the ends, since slopes are convex along it. Otherwise some multiple of `size`
+        runs are chosen to suit a polynomial of these `degrees`, or any function.
         """
 
     @abstractmethod

@@ -5,7 +5,7 @@ import numpy as np
 from volsamp import _core
 from volsamp._base.frozen import Frozen, lazy
 from volsamp._base.types import Array
-from volsamp.design.space.coding import Coding, Columns
+from volsamp.design.space.coding import Coding, Columns, nearest_zero
 from volsamp.design.space.constraints import TRUE, Constraint, margins, satisfied
 from volsamp.design.space.factors import Continuous, Discrete
 
@@ -87,8 +87,24 @@ class FeasibleSet(Frozen):
         """Feasible runs near the targets, reached by their continuous factors, and where that worked.
 
         The constraints are linearised at `starts`, and then again until they hold. `only` names
-        the one factor that each run may move by.
+        the one factor that each run may move by. Where that fails, a start may lie on a face that a
+        condition allows, such as "at most two ingredients", and the run then keeps to that face.
         """
+        z, reached = self._project(targets, starts, only, None)
+        if starts is not None and not reached.all():
+            is_held = (np.abs(starts) == 1) | (starts == self._zero)
+            if len(lost := np.flatnonzero(~reached & is_held.any(axis=1))):
+                on_face = np.where(is_held, starts, targets)[lost]
+                z[lost], reached[lost] = self._project(on_face, starts[lost], None, is_held[lost])
+        return z, reached
+
+    @lazy
+    def _zero(self) -> Array:
+        return nearest_zero(self.coding)
+
+    def _project(
+        self, targets: Array, starts: Array | None, only: Array | None, is_held: Array | None
+    ) -> tuple[Array, Array]:
         continuous = self.coding.continuous
         z = targets.copy()
         z[:, continuous] = np.clip(z[:, continuous], -1, 1)
@@ -104,8 +120,9 @@ class FeasibleSet(Frozen):
         for attempt in range(_ATTEMPTS):
             moving = np.tile(tied, (len(live), 1)) if only is None else only[live, None]
             cells = np.arange(len(live))[:, None], moving
+            is_free = np.ones(moving.shape) if is_held is None else ~is_held[live][cells]
             depth = _INSIDE * _INSIDE_GROWTH**attempt * (attempt < _ATTEMPTS_INSIDE)
-            moved, solved = self._linear_step(current, goal[cells], moving, depth)
+            moved, solved = self._linear_step(current, goal[cells], moving, depth, is_free)
             progressed = solved & (moved != current[cells]).any(axis=1)
             current[cells] = moved
             arrived = self.holds(current) & solved
@@ -117,9 +134,12 @@ class FeasibleSet(Frozen):
                 break
         return z, reached
 
-    def _linear_step(self, z: Array, goal: Array, moving: Array, depth: float) -> tuple[Array, Array]:
+    def _linear_step(
+        self, z: Array, goal: Array, moving: Array, depth: float, is_free: Array
+    ) -> tuple[Array, Array]:
         """The values of the `moving` factors nearest the goal that meet the constraints' tangents."""
         values, gradients = self._linearised(z, moving)
+        gradients = gradients * is_free[:, None]
         aims = depth * np.abs(gradients).sum(axis=2)
         # The two sides of an equality leave no room inside.
         opposed = (values[:, 1:] == -values[:, :-1]) & (gradients[:, 1:] == -gradients[:, :-1]).all(axis=2)

@@ -11,6 +11,7 @@ from volsamp.design.space.domain import distinct
 from volsamp.design.space.factors import Categorical
 from volsamp.design.space.feasible import FeasibleSet
 from volsamp.design.space.sampling import Sampler
+from volsamp.design.space.stretched import Stretched
 
 # The model's degree in each factor, or None if it is no polynomial.
 Degrees = Sequence[int] | None
@@ -23,7 +24,9 @@ def trial_levels(
     axes = []
     most = max(most, least)
     for j, factor in enumerate(feasible.coding.factors):
-        if factor.grid is None:
+        if isinstance(factor, Stretched):
+            axes.append(np.union1d(np.linspace(-1, 1, max(least, POOL.stretched_levels)), factor.landmarks))
+        elif factor.grid is None:
             # Along a constraint, products of different factors bend as squares do.
             degree = POOL.unknown_degree if degrees is None else max(degrees[j], 2 * (j in feasible.tied))
             is_tabled = degree < len(POOL.levels_by_degree)
@@ -50,7 +53,8 @@ def whole_grid(axes: list[Array]) -> Array:
 
 
 def _random_combinations(axes: list[Array], size: int, rng: np.random.Generator) -> Array:
-    return np.array([rng.choice(axis, size) for axis in axes]).T
+    """Each level comes equally often, so that none of a long list is missed."""
+    return np.array([rng.permutation(np.resize(rng.permutation(axis), size)) for axis in axes]).T
 
 
 def _some_of_grid(axes: list[Array], size: int, rng: np.random.Generator) -> Array:
@@ -100,8 +104,11 @@ def neighbours(
 ) -> tuple[Array, Array]:
     """Each run with a factor at another level, as `(runs, changes, factors)`, and which are feasible.
 
-    Where that breaks a constraint, one other factor, chosen at random, makes up for it.
+    Where that breaks a constraint, one other factor, chosen at random, makes up for it. Of a very
+    long list of labels, only some are tried.
     """
+    most = POOL.most_neighbouring_levels
+    axes = [axis if len(axis) <= most else rng.choice(axis, most, replace=False) for axis in axes]
     which = np.repeat(factors, [len(axes[j]) for j in factors])
     changed = np.repeat(z[:, None], len(which), axis=1)
     changed[:, np.arange(len(which)), which] = np.concatenate([axes[j] for j in factors])

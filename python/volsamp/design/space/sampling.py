@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from volsamp._base.types import TINY, Array
+from volsamp._base.types import EPS, TINY, Array
 from volsamp.design.options import SAMPLING
-from volsamp.design.space.coding import Coding, keeps_to_levels
+from volsamp.design.space.coding import Coding, keeps_to_levels, nearest_zero
 from volsamp.design.space.constraints import TRUE
 from volsamp.design.space.feasible import FeasibleSet
 from volsamp.measures import cubature
@@ -105,6 +105,9 @@ class Sampler:
             )
             if reached.any():
                 return projected[reached]
+            on_faces = self._on_faces(SAMPLING.face_runs)
+            if (allowed := feasible.holds(on_faces)).any():
+                return on_faces[allowed]
             for step in range(SAMPLING.redraws):
                 fresh = self._random_runs(len(z))
                 # One, two or three factors on average.
@@ -114,6 +117,27 @@ class Sampler:
         raise ValueError(
             f"the constraints are infeasible: no run within the factors' ranges satisfies {culprits}"
         )
+
+    def _on_faces(self, size: int) -> Array:
+        """Runs in which only a few factors are away from zero, or from their high ends."""
+        coding = self.coding
+        dim = len(coding)
+        counts = np.floor((dim + 1) ** self.rng.random((size, 1)))
+        is_free = self.rng.random((size, dim)).argsort(axis=1) < counts
+        is_free[:, [j for j in range(dim) if j not in coding.continuous]] = True
+        anchors = np.where(self.rng.random((size, 1)) < 0.5, nearest_zero(coding), 1.0)
+        z = np.where(is_free, self._random_runs(size), anchors)
+        if not (parts := [j for j in coding.mixture if j in coding.continuous]):
+            return z
+        # The free components share what the others leave of the total.
+        z[:, parts] = -1
+        left = coding.total - sum(coding.factors[j].decode(z[:, j]) for j in coding.mixture)
+        shares = self.rng.standard_exponential((size, len(parts))) * is_free[:, parts]
+        shares *= left[:, None] / (shares.sum(axis=1, keepdims=True) + TINY)
+        z[:, parts] = shares / [coding.numeric(j).half_range for j in parts] - 1
+        # A lone component takes the whole total, but for rounding.
+        z[:, parts] = np.where(np.isclose(z[:, parts], 1, rtol=4 * EPS, atol=0), 1, z[:, parts])
+        return z[(np.abs(z[:, parts]) <= 1).all(axis=1)]
 
     def _walk(self, z: Array) -> Array:
         """Metropolis steps along differences of other walkers (ter Braak 2006), which suit any thin shape."""

@@ -74,7 +74,11 @@ class Space(Frozen):
     def contains(self, points: Any) -> Array:
         """Whether each run has allowed values, and meets the constraints."""
         z = self.region.encode(points, "points")
-        allowed = self.region.feasible.holds(z)
+        coding = self.region.coding
+        table = coding.table(points, "points")
+        # The given numbers themselves, since coding them may move one across a boundary.
+        given = {name: np.asarray(table[name], float) for name, f in self._factors.items() if f.grid is None}
+        allowed = self.region.feasible.allows(coding.columns(z) | given, len(z))
         for factor, column in zip(self._factors.values(), z.T, strict=True):
             allowed &= np.abs(column) <= 1 if factor.grid is None else np.isin(column, factor.grid)
         return allowed
