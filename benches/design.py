@@ -11,7 +11,7 @@ import volsamp as vs
 from design_peers import algdesign, pyoptex
 from design_problems import Case, on_grid, others, product_grid, published
 from timing import best_time, header, peak_memory, row, seconds
-from volsamp.design.routes import Route
+from volsamp.design.search.starts import Starts
 
 
 def median(case: Case, seeds: int, **options: Any) -> float:
@@ -70,16 +70,16 @@ def sizes() -> None:
 def starts() -> None:
     """What volume sampling adds over uniformly random starts and perturbations."""
 
-    def fresh(route: Route, rng: np.random.Generator) -> np.ndarray:
-        return route.codes[rng.integers(len(route.codes), size=route.n)]
+    def fresh(starts: Starts) -> np.ndarray:
+        return starts.rng.choice(starts.neighbourhood.codes, starts.n)
 
-    def perturbed(route: Route, design: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        return np.vstack([rng.permutation(design)[count:], fresh(route, rng)[:count]])
+    def perturbed(starts: Starts, design: np.ndarray, count: int) -> np.ndarray:
+        return np.vstack([starts.rng.permutation(design)[count:], fresh(starts)[:count]])
 
     header("Problem, 0.5 s, median of 7", "Efficiency with volume sampling, over that with random starts")
     for case in [*published()[3:7], *published()[9:12], *others()[-6:]]:
         ours, terms = median(case, 7, time_limit=0.5), len(case.solve(time_limit=0.01).terms)
-        with mock.patch.multiple(Route, fresh=fresh, perturbed=perturbed):
+        with mock.patch.multiple(Starts, fresh=fresh, perturbed=perturbed):
             row(case.name, f"{case.efficiency(ours, median(case, 7, time_limit=0.5), terms):.4f}")
 
 

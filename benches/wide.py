@@ -386,10 +386,15 @@ def commands() -> Iterator[Entry]:
         (
             write,
             (40, 5000, 50_000),
-            "design --candidates runs.csv -m quadratic -n 24",
+            "design --candidates runs.csv --columns all -m quadratic -n 24",
             f"plain.fedorov({read}, 24)",
         ),
-        (write, (20, 200, 2000), "evaluate runs.csv -m quadratic", f"plain.scores(*[{read}] * 2)"),
+        (
+            write,
+            (20, 200, 2000),
+            "evaluate runs.csv --columns all -m quadratic",
+            f"plain.scores(*[{read}] * 2)",
+        ),
         (int, (16, 128, 1280), rule, "pandas.DataFrame(plain.qmc.Sobol(2).random({})).to_csv('nodes.csv')"),
         (
             complete,

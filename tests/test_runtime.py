@@ -5,8 +5,13 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+import volsamp as vs
+from volsamp import _core
+from volsamp._base import limits, parallel
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals, forks and /proc")
 
@@ -109,6 +114,32 @@ for call in (
 """
     lines = python(code, env=os.environ | {"RAYON_NUM_THREADS": "2"}).stdout.splitlines()
     assert len(lines) == 13 and all("GB of memory" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("groups", "file"),
+    [
+        ("0::/slurm/job_7/step_0", "slurm/job_7/memory.max"),
+        ("5:cpu:/\n4:memory:/slurm/job_7", "memory/slurm/job_7/memory.limit_in_bytes"),
+        ("4:memory:/docker/abc", "memory/memory.limit_in_bytes"),
+    ],
+)
+def test_a_control_groups_cap_is_respected(tmp_path, groups, file):
+    for name, text in {"proc/self/cgroup": groups, f"sys/fs/cgroup/{file}": "1000\n"}.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    assert limits.available_memory(tmp_path) == 0 < limits.available_memory(tmp_path / "nothing")
+
+
+def test_a_thread_limit_reaches_an_executors_workers():
+    with ThreadPoolExecutor(2) as executor, vs.num_threads(1):
+        assert list(parallel.spread(_core.swap_thread_limit, [1, 1], executor, "")) == [1, 1]
+
+
+def test_huge_random_draws_are_refused_before_the_set_up(monkeypatch):
+    monkeypatch.delattr("volsamp.processes.finite.items.Items.random_pivots")
+    with pytest.raises(ValueError, match="over 2000 items"):
+        vs.FiniteDPP.from_points(np.random.default_rng(0).random((100_000, 2)), vs.kernels.Gaussian(0.01))
 
 
 def test_progress_shows_in_a_terminal_and_not_in_a_pipe():

@@ -10,7 +10,7 @@ ROWS = [
     ("010", 2.25, 3400, "Café"),
 ]
 CLEAN = "ID,dose,speed,drink\n" + "".join("{},{},{},{}\n".format(*row) for row in ROWS)
-CHOOSE = "design --candidates c.csv --runs 4 --seed 1"
+CHOOSE = "design --candidates c.csv --columns all --runs 4 --seed 1"
 
 
 def test_factors_constraints_and_earlier_runs(run):
@@ -34,7 +34,7 @@ def test_factors_constraints_and_earlier_runs(run):
         ("Pilot plant, March\n\n" + CLEAN.replace("\n009", "\n,,,\n009") + "\nSource: the lab book\n").encode(
             "utf-8-sig"
         ),
-        CLEAN.replace("1200", '"1,200"').replace("3400,tea", " 3400 , TEA").encode(),
+        CLEAN.replace("1200", '"1,200"').replace("3400,tea", " 3400 , tea ").encode(),
         ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
     ],
     ids=["semicolons", "unicode text", "title and notes", "typed", "sep line"],
@@ -54,8 +54,8 @@ def test_files_as_people_save_them(run, data):
         (CLEAN.replace("1.5", "high"), "line 3, column 'dose': 'high' is not a number"),
         (CLEAN.replace("1.5", "1,5"), "line 3: there are more cells"),
         ("a;b\n1.200;1\n3.400;2\n5;3\n", "pass --decimal"),
-        ("1,2\n3,4\n5,7\n", "must name the columns"),
-        ("a,A\n1,2\n", "two columns named"),
+        ("1,2\n3,4\n5,7\n", "names the columns"),
+        ("a,a\n1,2\n", "two columns named"),
         (CLEAN + "Total,4.75,9200,\n", "summary"),
         ("", "no table"),
     ],
@@ -68,9 +68,12 @@ def test_a_doubtful_file_gets_one_line(run, text, message):
 
 def test_text_stays_text(run):
     Path("c.csv").write_text("ID,=x,__import__('os').mkdir('made')\n=1+1,-1,0\n@SUM(A1),1,0\n-cmd,1,1\n")
-    text = run("design --candidates c.csv --runs 3 -o d.csv").status, Path("d.csv").read_text()
+    text = run("design --candidates c.csv --columns all --runs 3 -o d.csv").status, Path("d.csv").read_text()
     assert text[0] == 0 and all(cell in text[1] for cell in ("'=1+1,-1,", "'@SUM", "'-cmd", ",'=x,"))
-    assert run("design --candidates d.csv --runs 3 -o d.xlsx").status == 0 and not Path("made").exists()
+    assert (
+        run("design --candidates d.csv --columns all --runs 3 -o d.xlsx").status == 0
+        and not Path("made").exists()
+    )
     cells = [cell for row in openpyxl.load_workbook("d.xlsx").active.rows for cell in row]
     assert {cell.data_type for cell in cells} == {"s", "n"} and "=1+1" in [cell.value for cell in cells]
 
@@ -84,7 +87,7 @@ def test_no_file_is_overwritten_unasked(run):
 
 def test_columns_and_constraints_on_candidates(run):
     Path("c.csv").write_text(CLEAN, "utf-8")
-    table = run(f"{CHOOSE} --columns DOSE -c speed<2000").table
+    table = run(f"{CHOOSE.replace('all', 'DOSE')} -c speed<2000").table
     assert sorted(table.ID) == [7, 7, 8, 8] and list(table) == ["ID", "dose", "speed", "drink"]
 
 

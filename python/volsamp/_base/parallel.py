@@ -1,9 +1,10 @@
 """Threads, executors, and the seeds that make a result independent of both."""
 
+import secrets
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,7 +24,8 @@ _MOST_TASKS = 64
 def num_threads(k: int) -> Iterator[None]:
     """Runs the calls that this Python thread makes inside the block on `k` worker threads.
 
-    The default is `RAYON_NUM_THREADS`, or else every core. Results do not depend on it.
+    The limit also holds for each task that those calls give to an `executor`. The default is
+    `RAYON_NUM_THREADS`, or else every core. Results do not depend on it.
     NumPy's and SciPy's own threads are not affected.
 
     Examples
@@ -55,6 +57,11 @@ def shares(work: Array, executor: Executor | None) -> list[Array]:
     return [work] if executor is None else np.array_split(work, max(1, min(len(work), _MOST_TASKS)))
 
 
+def _on_worker(work: Callable[[Any], T], piece: Any, limit: int, token: str) -> T:
+    with num_threads(limit) if limit else nullcontext():
+        return work(piece)
+
+
 def spread(
     work: Callable[[Any], T], pieces: Sequence[Any], executor: Executor | None, label: str
 ) -> Iterator[T]:
@@ -64,7 +71,10 @@ def spread(
         return
     if not hasattr(executor, "submit") or not hasattr(executor, "map"):
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}")
-    futures = [executor.submit(work, piece) for piece in pieces]
+    limit = _core.swap_thread_limit(0)
+    _core.swap_thread_limit(limit)
+    # Each task is told apart, since Dask runs equal ones only once.
+    futures = [executor.submit(_on_worker, work, piece, limit, secrets.token_hex()) for piece in pieces]
     try:
         yield from (future.result() for future in tracked(futures, label))
     finally:

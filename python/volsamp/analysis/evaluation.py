@@ -92,15 +92,16 @@ class Evaluation(Result):
             return "\n".join(
                 [f"{head}: singular", *(aliases.sentence(*pair) for pair in self.aliases.items())]
             )
-        sign = "=" if self.is_exact else "≈"
+        sign = "=" if self.is_exact else "~"
         bounds = {name: at_least(self.efficiency_bound(name), self.is_exact) for name in "DAI"}
         lines = [
             f"{head}, against the best design of that size",
-            f"D: log det M = {self.d_value:.6g}; efficiency {bounds['D']}",
-            f"A: tr M⁻¹ = {self.a_value:.6g}; efficiency {bounds['A']}",
+            f"D: log det = {self.d_value:.6g}; efficiency {bounds['D']}",
+            f"A: trace = {self.a_value:.6g}; efficiency {bounds['A']}",
             f"I: mean prediction variance {sign} {self.i_value:.6g}; efficiency {bounds['I']}",
             f"G: largest prediction variance {sign} {self.g_value:.6g}",
-            f"Against an orthogonal design, as SAS and JMP report: D {self.d_efficiency:.1%}, A {self.a_efficiency:.1%}",
+            "Against an orthogonal design, as SAS and JMP report: "
+            f"D {self.d_efficiency:.1%}, A {self.a_efficiency:.1%}",
             f"G as AlgDesign reports it: {self.g_efficiency:.1%}; SAS and JMP take the root",
         ]
         return "\n".join(lines + self._study.omissions())

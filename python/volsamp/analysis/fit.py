@@ -46,7 +46,7 @@ class Fit(Result):
             return "\n".join(["Fit (no run is left over to estimate the noise: pass sigma)", *lines])
         errors = np.sqrt(np.diag(self.covariance))
         lines = [f"{line} ± {error:.3g}" for line, error in zip(lines, errors, strict=True)]
-        return "\n".join([f"Fit (noise σ = {self.sigma:.4g})", *lines])
+        return "\n".join([f"Fit (sigma = {self.sigma:.4g})", *lines])
 
 
 def _responses(y: Any, size: int) -> Array:

@@ -1,5 +1,6 @@
 """The command `volsamp`."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from volsamp import __version__
+from volsamp._core import VERSION
 from volsamp.cli.design import design, evaluate
 from volsamp.cli.quadrature import estimate, rule
 
@@ -15,7 +16,7 @@ from volsamp.cli.quadrature import estimate, rule
 @click.group(
     commands=[design, evaluate, rule, estimate], context_settings={"help_option_names": ["-h", "--help"]}
 )
-@click.version_option(__version__)
+@click.version_option(VERSION)
 def volsamp() -> None:
     """Where should I evaluate? Optimal designs and quadrature rules, as CSV or xlsx sheets."""
 
@@ -27,8 +28,11 @@ def _fail(message: str, status: int) -> NoReturn:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the command, with every error as one line."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
-        volsamp.main(arguments, "volsamp", standalone_mode=False)
+        volsamp.main(arguments, "volsamp", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as help_:
         click.echo(help_.format_message())
     except click.ClickException as error:

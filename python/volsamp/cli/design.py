@@ -1,45 +1,44 @@
 """`volsamp design` and `volsamp evaluate`."""
 
-import secrets
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+import math
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
-from volsamp.analysis import evaluate_design
-from volsamp.cli import spaces
-from volsamp.cli.files import Output, output_options
-from volsamp.cli.sheet import Sheet, key, reading_options
-from volsamp.design.model import NAMED, factors_in, is_formula
+from volsamp.analysis import Evaluation, evaluate_design
+from volsamp.cli import options, roles
+from volsamp.cli.request import Candidates, Request, column_remarks
+from volsamp.design.model import NAMED
+from volsamp.design.space.domain import UNLISTED
 from volsamp.planning import Design, optimal_design
+from volsamp.sheets import Output, Sheet, key, matches, read_grids
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
-SEED = click.option(
-    "--seed",
-    type=click.IntRange(0),
-    default=lambda: secrets.randbelow(10**6),
-    help="Makes the result repeatable.  [default: random, and reported]",
-)
-
-_OPTIONS = [
+_SHARED = options.together(
     click.option(
         "-f",
         "--factor",
         "factors",
         multiple=True,
-        help="temp=20:80, temp=20:80:5, passes=1,2,4 or catalyst=A,B.",
+        help="temp=20:80, temp=20:80:5, dose=0.1:100:log, passes=1,2,4 or catalyst=A,B.",
     ),
-    click.option("--candidates", type=FILE, help="A CSV or xlsx file of allowed runs, in place of --factor."),
     click.option(
-        "--columns", multiple=True, help="The file's columns that are factors.  [default: all but IDs]"
+        "--candidates", type=options.FILE, help="A CSV or xlsx file of allowed runs, in place of --factor."
     ),
-    click.option("--categorical", multiple=True, help="Factors whose numbers are only labels."),
+    click.option(
+        "--columns", multiple=True, help="The file's columns that are factors, or 'all' for all but IDs."
+    ),
+    click.option("--categorical", multiple=True, help="Factors whose values are labels, exactly as typed."),
+    click.option(
+        "--numeric", multiple=True, help="Factors whose values are numbers, though they look like labels."
+    ),
     click.option(
         "-c", "--constraint", "constraints", multiple=True, help="Such as 'temp + 10*passes <= 100'."
     ),
-    click.option("--mixture", multiple=True, help="Factors that sum to 1, such as oil,water,wax."),
+    click.option("--mixture", multiple=True, help="Factors with a fixed sum, such as oil,water,wax."),
+    click.option(
+        "--total", type=click.FloatRange(0, min_open=True), help="That sum.  [default: 1, or the file's]"
+    ),
     click.option(
         "-m",
         "--model",
@@ -48,118 +47,65 @@ _OPTIONS = [
         help=f"{', '.join(NAMED)}, or a formula such as 'a*b + I(a**2)'.",
     ),
     click.option(
-        "--prior", type=click.FloatRange(0), help="The prior precision of every coefficient, in runs."
+        "--prior", type=click.FloatRange(0), help="Each coefficient's prior precision, but the intercept's."
     ),
-    reading_options,
-    output_options,
-]
+    options.READING,
+    options.OUTPUT,
+)
 
 
-def _shared_options(command: F) -> F:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+def _candidate_labels(earlier: Sheet, candidates: Candidates | None) -> list[int]:
+    """For each earlier run, the row of the candidate that has its ID, to tell equal candidates apart."""
+    for name in candidates.sheet.columns if candidates else ():
+        if candidates and name in earlier.columns and roles.is_identifier(candidates.sheet, name):
+            rows = {str(cell): row for row, cell in enumerate(candidates.sheet.cells(name))}
+            return [rows.get(str(cell), UNLISTED) for cell in earlier.cells(name)]
+    return [UNLISTED] * len(earlier)
 
 
-class _Request:
-    """What the shared options describe."""
-
-    def __init__(self, given: dict[str, Any]) -> None:
-        self.given, self.output = given, Output(given["output"], given["force"])
-        self.model = key(given["model"]) if key(given["model"]) in NAMED else given["model"]
-        self.sheet: Sheet | None = None
-        self.space: Any = None
-        self.note = ""
-        if given["factors"] and (given["candidates"] or given["columns"]):
-            raise click.UsageError("--factor goes with neither --candidates nor --columns")
-        if given["mixture"] and not given["factors"]:
-            raise click.UsageError(
-                "--mixture needs --factor; for a file of blends, use a formula such as '0 + (a + b + c)**2'"
-            )
-        if given["factors"]:
-            self.space = spaces.space_of(
-                given["factors"], given["constraints"], given["mixture"], given["categorical"]
-            )
-        elif given["candidates"]:
-            self.sheet = self.read(given["candidates"])
-            table = self.factors_in(self.sheet)
-            self.rows = spaces.feasible_rows(self.sheet, table, given["constraints"])
-            # The order of the file's columns must not change the design.
-            labels = {name: spaces.categories(table[name]) for name in table if table[name].dtype.kind != "f"}
-            self.space = table.astype(labels).iloc[self.rows][sorted(table.columns, key=key)]
-
-    def read(self, path: str) -> Sheet:
-        return Sheet(path, self.given["tab"], self.given["decimal"])
-
-    def earlier_runs(self, earlier: Sheet) -> Any:
-        """Labelled with the candidates that have their IDs, to tell candidates with equal factors apart."""
-        runs, sheet = spaces.runs_of(earlier, spaces.levels_of(self.space)), self.sheet
-        shared = [
-            name
-            for name in (sheet.columns if sheet else ())
-            if sheet and earlier.find(name) and sheet.is_id(name)
-        ]
-        if sheet is None or not shared:
-            return runs.set_axis([-1] * len(runs))
-        rows = {key(cell): row for row, cell in enumerate(sheet.columns[shared[0]])}
-        return runs.set_axis(
-            [rows.get(key(cell), -1) for cell in earlier.columns[earlier.require(shared[0])]]
-        )
-
-    def factors_in(self, sheet: Sheet) -> Any:
-        used = factors_in(self.model, list(sheet.columns)) if is_formula(self.model) else set()
-        columns = self.given["columns"] or [name for name in sheet.columns if name in used]
-        table = spaces.candidates_of(sheet, columns, self.given["categorical"])
-        others = [name for name in sheet.columns if name not in table]
-        described = (name if table[name].dtype.kind == "f" else f"{name} (categorical)" for name in table)
-        self.note = f"Factors: {', '.join(described)}\n" + (
-            f"Not modelled: {', '.join(others)}\n" if others else ""
-        )
-        return table
-
-
-def _columns(request: _Request, found: Design, earlier: Sheet | None) -> dict[str, list[Any]]:
+def _table(found: Design, candidates: Candidates | None, earlier: Sheet | None) -> list[Sequence[Any]]:
     """The factors, with whatever else the candidates and the earlier runs came with."""
-    done, sheet = len(earlier or ()), request.sheet
-    columns = {name: found.points[name].tolist() for name in found.points}
-    if sheet is not None and found.indices is not None:
-        rows = [request.rows[index] if index >= 0 else None for index in found.indices]
-        whole = {name: sheet.carried(name) for name in sheet.columns if name not in columns}
-        columns = {
-            name: columns.get(name) or [None if row is None else whole[name][row] for row in rows]
-            for name in sheet.columns
-        }
-    for name in earlier.columns if earlier else ():
-        own = next((known for known in columns if key(known) == key(name)), name)
-        if earlier and own not in found.points:
-            numbering = (
-                own not in columns
-                and key(name) == "run"
-                and earlier.carried(name) == list(range(1, done + 1))
-            )
-            rest = (
-                list(range(done + 1, len(found) + 1))
-                if numbering
-                else columns.get(own, [None] * len(found))[done:]
-            )
-            columns[own] = earlier.carried(name) + rest
-    return columns
+    factors = found.study.coding.names
+    columns = {name: found.points[name].tolist() for name in factors}
+    titles = {name: name for name in columns}
+    if candidates is not None and found.indices is not None:
+        sheet = candidates.sheet
+        rows = [None if index == UNLISTED else candidates.rows[index] for index in found.indices]
+        for name in sheet.columns.keys() - columns.keys():
+            cells = sheet.carried(name)
+            columns[name] = [None if row is None else cells[row] for row in rows]
+        columns = {name: columns[name] for name in sheet.columns}
+        titles = dict(sheet.titles)
+    if earlier is not None:
+        own_names = {earlier.require(name) for name in factors}
+        others = [name for name in columns if name not in factors]
+        for name in (name for name in earlier.columns if name not in own_names):
+            cells = earlier.carried(name)
+            if len(shared := matches(name, others)) == 1:
+                name = others.pop(shared[0])
+                columns[name] = cells + columns[name][len(cells) :]
+                continue
+            is_numbering = key(name) == "run" and cells == list(range(1, len(cells) + 1))
+            new = range(len(cells) + 1, len(found) + 1)
+            columns[name] = cells + [number if is_numbering else None for number in new]
+            titles[name] = earlier.titles[name]
+    return [[titles[name] for name in columns], *zip(*columns.values(), strict=True)]
 
 
 @click.command()
 @click.option(
     "-n", "--runs", type=click.IntRange(1), required=True, help="The number of runs, earlier ones included."
 )
-@_shared_options
+@_SHARED
 @click.option(
     "--criterion", type=click.Choice(["D", "A", "I"], case_sensitive=False), default="D", show_default=True
 )
-@click.option("--fixed", type=FILE, help="A file of runs already made, which come first.")
+@click.option("--fixed", type=options.FILE, help="A file of runs already made, which come first.")
 @click.option(
     "--replicates/--no-replicates", default=True, help="Whether a run may be repeated.  [default: yes]"
 )
 @click.option("--time-limit", type=click.FloatRange(0, min_open=True), help="Search for so many seconds.")
-@SEED
+@options.SEED
 def design(
     runs: int,
     criterion: str,
@@ -167,36 +113,39 @@ def design(
     replicates: bool,
     time_limit: float | None,
     seed: int,
-    **given: Any,
+    **shared: Any,
 ) -> None:
     """Plan an experiment: the best runs, in random order.
 
     \b
     volsamp design -f temp=20:80 -f catalyst=A,B --model quadratic --runs 12
     """
-    request = _Request(given)
-    if request.space is None:
+    request = Request(**shared)
+    if not request.factors and not request.candidates:
         raise click.UsageError("give the factors with --factor, or a file of allowed runs with --candidates")
-    earlier = request.read(fixed) if fixed else None
-    made = None if earlier is None else request.earlier_runs(earlier)
+    output = Output(request.output, request.force)
+    candidate_grid, fixed_grid = read_grids([request.candidates, fixed], request.tab)
+    candidates = None if candidate_grid is None else request.read_candidates(candidate_grid, fixed_grid)
+    domain = request.region() if candidates is None else candidates.domain
+    remarks = (
+        [] if candidates is None else column_remarks(candidates.sheet, domain) + candidates.sheet.remarks
+    )
+    earlier = made = None
+    if fixed_grid is not None:
+        earlier, made = request.read_runs(fixed_grid, domain)
+        made = made.set_axis(_candidate_labels(earlier, candidates))
+        remarks += earlier.remarks
+    # The new table holds all of the earlier runs, so it may replace a file that has nothing else.
+    output.spare(request.candidates, None if earlier and earlier.is_whole else fixed)
 
     def report(found: Design) -> None:
-        columns = _columns(request, found, earlier)
-        request.output.write([list(columns), *zip(*columns.values(), strict=True)])
-        click.echo(f"{request.note}{found.summary()}\nSeed: {seed}", err=True)
+        output.write(_table(found, candidates, earlier))
+        click.echo("\n".join([*remarks, found.summary(), f"Seed: {seed}"]), err=True)
 
     try:
         report(
             optimal_design(
-                request.space,
-                request.model,
-                runs,
-                criterion,
-                given["prior"],
-                made,
-                replicates,
-                time_limit,
-                seed,
+                domain, request.model, runs, criterion, request.prior, made, replicates, time_limit, seed
             )
         )
     except KeyboardInterrupt as stop:
@@ -205,33 +154,53 @@ def design(
         raise
 
 
+def _scores_table(scores: Evaluation) -> list[Sequence[Any]]:
+    values = {f"{name.lower()}_efficiency_bound": scores.efficiency_bound(name) for name in "DA"}
+    values |= {
+        name: getattr(scores, name)
+        for name in (f"{c}_{kind}" for kind in ("value", "efficiency") for c in "dagi")
+    }
+    values |= {
+        f"variance of {term}": variance for term, variance in zip(scores.terms, scores.variances, strict=True)
+    }
+    return [
+        ("quantity", "value"),
+        ("runs", scores.runs),
+        ("terms", len(scores.terms)),
+        *(
+            (name, float(f"{value:.10g}") if math.isfinite(value) else "singular")
+            for name, value in values.items()
+        ),
+        *((f"{term} is aliased with", ", ".join(others)) for term, others in scores.aliases.items()),
+    ]
+
+
 @click.command()
-@click.argument("file", type=FILE)
-@_shared_options
-def evaluate(file: str, **given: Any) -> None:
+@click.argument("file", type=options.FILE)
+@_SHARED
+def evaluate(file: str, **shared: Any) -> None:
     """Score the design in a CSV or xlsx file.
 
     The factors' ranges are those of --factor or --candidates, or else the design's own.
     """
-    request = _Request(given)
-    if request.space is None and given["constraints"]:
+    request = Request(**shared)
+    output = Output(request.output, request.force)
+    output.spare(file, request.candidates)
+    grid, candidate_grid = read_grids([file, request.candidates], request.tab)
+    assert grid is not None
+    if request.factors or candidate_grid is not None:
+        domain = (
+            request.region() if candidate_grid is None else request.read_candidates(candidate_grid).domain
+        )
+        sheet, runs = request.read_runs(grid, domain)
+        scores = evaluate_design(runs, request.model, domain, request.prior)
+        remarks = sheet.remarks
+    elif request.constraints:
         raise click.UsageError("--constraint needs --factor or --candidates")
-    sheet = request.read(file)
-    runs = (
-        request.factors_in(sheet)
-        if request.space is None
-        else spaces.runs_of(sheet, spaces.levels_of(request.space))
-    )
-    scores = evaluate_design(runs, request.model, request.space, given["prior"])
-    names = [f"{c}_{kind}" for kind in ("value", "efficiency") for c in "dagi"]
-    rows: list[Sequence[Any]] = [("runs", scores.runs), ("terms", len(scores.terms))]
-    values = [
-        *((name, getattr(scores, name)) for name in names),
-        *zip((f"variance of {t}" for t in scores.terms), scores.variances, strict=True),
-    ]
-    rows += [
-        (name, float(f"{value:.10g}") if abs(value) < float("inf") else "singular") for name, value in values
-    ]
-    rows += [(f"{term} is aliased with", ", ".join(others)) for term, others in scores.aliases.items()]
-    request.output.write([("quantity", "value"), *rows])
-    click.echo(f"{request.note}{scores}", err=True)
+    else:
+        sheet, runs = request.factor_table(grid)
+        domain = request.listed_domain(sheet, runs, as_ranges=True)
+        scores = evaluate_design(domain, request.model, prior=request.prior)
+        remarks = column_remarks(sheet, domain) + sheet.remarks
+    output.write(_scores_table(scores))
+    click.echo("\n".join([*remarks, repr(scores)]), err=True)

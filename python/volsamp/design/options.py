@@ -128,8 +128,14 @@ class Bound:
     # A round solves and climbs to a fraction of the gap that remains: more would be undone by new peaks.
     solve_precision: float = 100
     climb_precision: float = 30
+    # The bound needs the very top, so its highest climbs are finished if they stopped short of this.
+    finished_climb: float = 1e-5
+    finished_climbs: int = 8
+    # Runs with a larger cosine climb the same peak.
+    alike_climbers: float = 0.999
     # A climb sweeps each factor's levels, and then follows the gradient.
     sweeps: int = 5
+    near_top: float = 0.99
     most_levels: int = 64
     ascent_steps: int = 60
     # Near the optimum, support points that crowd round one peak are tried as one.
@@ -248,6 +254,8 @@ class Refining:
     quick_polish: tuple[int, float] = (30, 2e-5)
     full_polish: tuple[int, float] = (400, 1e-9)
     near_record: float = 3e-4
+    # Replicates have equal gradients, and stay together on a saddle unless they are shaken by this much.
+    shake: float = 0.02
     # Only a design that refining could bring to the record is refined. The hoped-for gain is a
     # multiple of the latest, with a floor, and it fades while it is not renewed.
     hope_factor: float = 1.5
@@ -320,7 +328,7 @@ class Scales:
 class Ties:
     """The choice among designs with equal scores."""
 
-    most_kept: int = 4
+    most_kept: int = 3
     # Aliasing is a sum over pairs of different runs.
     most_compared_runs: int = 600
     # Hadamard matrices are built whole, and some random choices of their columns are compared.

@@ -67,15 +67,15 @@ class _Rounder:
         thresholds = self.rng.random((SETTINGS.tied_patterns if is_tied else 1, 1, len(bundle)))
         thresholds[0] = 0.5
         thresholds[1:3] = np.array([0.0, 1.0])[: len(thresholds) - 1, None, None]
-        goes_up = (fractions > thresholds) == nearest
-        trials = np.where(goes_up, above, below)
+        goes_up: Array = (fractions > thresholds) == nearest
+        trials = np.asarray(np.where(goes_up, above, below))
         if not is_tied:
             return trials[0], np.ones(len(runs), bool)
         columns = {name: np.tile(values[runs], len(trials)) for name, values in self.columns.items()}
         columns |= {self.coding.names[j]: trials[..., slot].ravel() for slot, j in enumerate(bundle)}
         allowed = self.problem.domain.feasible.allows(columns, goes_up[..., 0].size).reshape(len(trials), -1)
         distances = np.where(allowed, np.abs(goes_up - fractions).sum(axis=2), np.inf)
-        return trials[distances.argmin(axis=0), np.arange(len(runs))], allowed.any(axis=0)
+        return trials[distances.argmin(axis=0), np.arange(len(runs))], np.isfinite(distances.min(axis=0))
 
     def round_to(self, digits: int, nearest: bool, loss: float) -> None:
         """Closes the cells that can be rounded to so many digits past the coarsest step."""
@@ -123,7 +123,7 @@ class _Rounder:
 
 
 def settable(problem: Problem, z: Array, weights: Array, loss: float, keep_distinct: bool) -> Columns:
-    """Weighted runs of a region in the user's units, rounded as far as they stay feasible and lose under `loss`."""
+    """Weighted runs in the user's units, rounded as far as they stay feasible and lose under `loss`."""
     _, firsts, labels = np.unique(keys(z), return_index=True, return_inverse=True)
     rounder = _Rounder(problem, z[firsts], np.bincount(labels, weights), keep_distinct)
     for digits in range(SETTINGS.most_digits):

@@ -104,8 +104,8 @@ class Study(Frozen):
         for j, factor in enumerate(self.coding.factors):
             if factor.level_count == 1 and self.model.omits_held_factors and z[:, j].any():
                 raise ValueError(
-                    f"{self.coding.names[j]!r} is held at one value {self.domain.where}, but has another in {name}: "
-                    "give it a range, or write the model as a formula"
+                    f"{self.coding.names[j]!r} is held at one value {self.domain.where}, "
+                    f"but has another in {name}: give it a range, or write the model as a formula"
                 )
         return z
 

@@ -38,7 +38,8 @@ def require_runs(problem: Problem, n: int) -> None:
     fixed = len(problem.fixed)
     if n > MOST_RUNS:
         raise ValueError(
-            f"n={n} is past the limit of {MOST_RUNS:,} runs: repeat a smaller design, or use approximate_design"
+            f"n={n} is past the limit of {MOST_RUNS:,} runs: "
+            "repeat a smaller design, or use approximate_design"
         )
     if fixed > n:
         raise ValueError(f"n counts the fixed runs too, so it must be at least {fixed}, not {n}")

@@ -85,7 +85,7 @@ class Design(Result):
         kind = "log det" if self.criterion == "D" else "trace"
         lines = [
             f"{self.criterion}-criterion design: {len(self)} runs, {len(self.terms)} terms, by {self.method}",
-            f"{kind} {'=' if self.value_is_exact else '≈'} {self.value:.6g}; "
+            f"{kind} {'=' if self.value_is_exact else '~'} {self.value:.6g}; "
             f"efficiency {at_least(self.efficiency_bound, self.bound_is_proven)}",
         ]
         return "\n".join(lines + self.study.omissions())

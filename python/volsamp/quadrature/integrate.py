@@ -17,7 +17,7 @@ from volsamp.quadrature.evaluate import Evaluations
 from volsamp.quadrature.fitted import FittedKernel
 from volsamp.quadrature.known import KnownKernel, Weighting
 from volsamp.quadrature.result import Integral, average
-from volsamp.quadrature.rule import Estimate, QuadratureRule, weighted_sum
+from volsamp.quadrature.rule import Estimate, QuadratureRule
 
 METHODS = ("kernel", "volume", "mercer-dpp", *unbiased.METHODS)
 
@@ -54,14 +54,13 @@ def _builder(measure: Any, n: int, method: str, kernel: Any, g: Function | None)
 
 def restored(measure: Measure, method: str, nodes: Array, weights: Array) -> QuadratureRule:
     """A rule with no kernel or `g` given, from the nodes and weights that it had."""
-    if method == "least-squares":
-        return unbiased.LeastSquares(measure, len(nodes)).at(nodes)
-    estimator = (
-        weighted_sum
-        if method in unbiased.METHODS
-        else FittedKernel(measure, len(nodes), method, None).estimate
+    if method in unbiased.METHODS:
+        return unbiased.METHODS[method](measure, len(nodes)).at(nodes)
+    if method == "kernel" and not np.isclose(weights.sum(), measure.mass, 1e-4, 0):
+        raise ValueError("the weights were rounded or edited: save the sheet with all their digits")
+    return QuadratureRule(
+        nodes, weights, method, measure, _estimator=FittedKernel(measure, len(nodes), method, None).estimate
     )
-    return QuadratureRule(nodes, weights, method, measure, _estimator=estimator)
 
 
 def _build(builder: Builder, seed: int) -> QuadratureRule:

@@ -21,7 +21,9 @@ class BardenetHardy:
         self.process = OPE(measure, n)
 
     def __call__(self, rng: np.random.Generator) -> QuadratureRule:
-        nodes = self.process.sample(rng=rng)
+        return self.at(self.process.sample(rng=rng))
+
+    def at(self, nodes: Array) -> QuadratureRule:
         parts = np.array_split(nodes, len(nodes) ** 2 // 2**22 + 1)
         weights = np.concatenate([np.exp(-2 * self.process._directions(part)[1]) for part in parts])
         return QuadratureRule(nodes, weights, "bardenet-hardy", self.process.measure)
@@ -35,7 +37,10 @@ class ErmakovZolotukhin:
         self.process = OPE(measure, n)
 
     def __call__(self, rng: np.random.Generator) -> QuadratureRule:
-        nodes, measure = self.process.sample(rng=rng), self.process.measure
+        return self.at(self.process.sample(rng=rng))
+
+    def at(self, nodes: Array) -> QuadratureRule:
+        measure = self.process.measure
         directions, log_norms = self.process._directions(nodes)
         solved = interruptible(
             len(nodes) ** 3, np.linalg.solve, directions.T, _integrals(len(nodes), measure)
@@ -102,13 +107,15 @@ class Dirichlet:
         self.measure, self.process = measure, DirichletDPP(Uniform(np.zeros(measure.dim), 1), n)
 
     def __call__(self, rng: np.random.Generator) -> QuadratureRule:
-        nodes = self.measure._from_unit(self.process.sample(rng=rng))
+        return self.at(self.measure._from_unit(self.process.sample(rng=rng)))
+
+    def at(self, nodes: Array) -> QuadratureRule:
         return QuadratureRule(
             nodes, np.full(len(nodes), self.measure.mass / len(nodes)), "dirichlet", self.measure
         )
 
 
-METHODS: dict[str, Callable[[Measure, int], Callable[[np.random.Generator], QuadratureRule]]] = {
+METHODS: dict[str, Callable[[Measure, int], BardenetHardy | ErmakovZolotukhin | LeastSquares | Dirichlet]] = {
     "bardenet-hardy": BardenetHardy,
     "ermakov-zolotukhin": ErmakovZolotukhin,
     "least-squares": LeastSquares,

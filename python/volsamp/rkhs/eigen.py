@@ -1,6 +1,7 @@
 """Mercer decompositions on one axis, for a probability measure."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,13 @@ from volsamp.measures import panels
 from volsamp.measures.classical import NORMAL
 from volsamp.measures.polynomials import polynomial_axis
 from volsamp.rkhs.operator import NEGLIGIBLE_MASS, Operator
+
+
+def _block_diagonal(blocks: Iterable[Array]) -> Any:
+    from scipy import sparse
+
+    # Given dense blocks, SciPy warns that the type of its result is changing.
+    return sparse.block_diag([sparse.coo_array(block) for block in blocks], format="csr")
 
 
 class Eigen(Frozen, ABC):
@@ -168,7 +176,6 @@ class Galerkin(Eigen):
     MOST_PIECES = 256
 
     def __init__(self, kernel: Any, line: Any, wanted: int) -> None:
-        from scipy import sparse
 
         self.breaks = _mesh(line, int(np.clip(1.5 * wanted, 40, self.MOST_PIECES)))
         operator = Operator(kernel, line, self.breaks)
@@ -189,9 +196,9 @@ class Galerkin(Eigen):
             )
             blocks.append(values @ to_series[-1])
             rough += [degree >= terms - 2 for degree in range(terms)]
-        self._basis = sparse.block_diag(blocks, format="csr")
+        self._basis = _block_diagonal(blocks)
         weighted = self._basis.multiply(masses).tocsr()
-        matrix = (weighted.T @ sparse.block_diag(list(operator.corrections())) @ weighted).toarray()
+        matrix = (weighted.T @ _block_diagonal(operator.corrections()) @ weighted).toarray()
         for start in range(0, len(nodes), 1024):
             rows = slice(start, start + 1024)
             matrix += weighted[rows].T @ (weighted.T @ kernel._gram(nodes, nodes[rows])).T
@@ -203,7 +210,7 @@ class Galerkin(Eigen):
             np.linalg.norm(self._vectors[rough], axis=0)
             + (EPS + operator.unresolved) * self._values[0] / self._values
         )
-        self._series = (sparse.block_diag(to_series) @ self._vectors).reshape(len(blocks), self.TERMS, -1)
+        self._series = (_block_diagonal(to_series) @ self._vectors).reshape(len(blocks), self.TERMS, -1)
 
     def log_values(self, indices: Array) -> Array:
         return np.log(self._values)[indices]

@@ -31,6 +31,10 @@ def peaks(
         return np.einsum("ij,ij->i", mapped, mapped), 2 * (mapped @ root.T)[:, None]
 
     z, heights = _swept(problem, root, starts.copy(), deadline)
+    if len(problem.domain.movable):
+        # A sweep takes a run from the side of the highest peak to the top of a lower one.
+        own_heights = objective(problem.study.rows(starts)[:, None])[0]
+        z = np.vstack([z, starts[own_heights > BOUND.near_top * heights.max()]])
     ascent = Ascent(problem.domain.feasible, problem.study.rows, objective)
     tops, heights = ascent.run(z[distinct(z), None], BOUND.ascent_steps, tolerance * heights.max(), deadline)
     return tops[:, 0], heights

@@ -71,9 +71,15 @@ def least_effort(problem: Problem) -> float:
     return 0.0 if problem.is_complete else BOUND.least_rounds * BOUND.least_climbers * _climb_effort(problem)
 
 
+def _steepest(rows: Array, slopes: Array, count: int) -> Array:
+    """The numbers of the steepest rows that differ, so that one plateau cannot take every place."""
+    order = np.argsort(-slopes, kind="stable")
+    return order[_core.unlike(rows[order], 0, count, BOUND.alike_climbers)]
+
+
 def _climbers(guide: Guide, count: int, rng: np.random.Generator) -> Array:
     """A quarter are the steepest runs, half are from the support, and a quarter are random."""
-    steepest = np.argsort(-guide.slopes, kind="stable")[: count // 4]
+    steepest = _steepest(guide.rows, guide.slopes, count // 4)
     weighty = rng.permutation(guide.support)[: count // 2]
     random = rng.integers(len(guide.runs), size=count // 4)
     return guide.runs.coded[np.unique(np.r_[steepest, weighty, random])]
@@ -118,6 +124,8 @@ def relax(problem: Problem, tolerance: float, effort: float, deadline: float = n
         # An earlier ceiling below this round's score had missed a peak.
         if best is None or not certificate.score <= best.ceiling(problem.n) <= certificate.ceiling(problem.n):
             best = certificate
+            count = BOUND.finished_climbs if climb_tolerance > BOUND.finished_climb else 0
+            unfinished = tops[_steepest(problem.whitened(tops), heights, count)]
         if gap <= tolerance or time.monotonic() > deadline:
             break
         added = tops[heights > guide.slopes[guide.support].min()]
@@ -126,4 +134,6 @@ def relax(problem: Problem, tolerance: float, effort: float, deadline: float = n
         runs, rows = _extended(problem, guide, added)
         start = guide.support, guide.weights
     assert best is not None
+    if len(unfinished) and time.monotonic() < deadline:
+        best = best.raised(peaks(problem, best.gradient, unfinished, BOUND.finished_climb / 100, deadline)[1])
     return Relaxed(guide, best)

@@ -3,12 +3,12 @@
 from typing import Any
 
 from volsamp.design.model.base import Model
-from volsamp.design.model.formulas import FormulaModel, factors_in
+from volsamp.design.model.formulas import FormulaModel, factors_in, variables_in
 from volsamp.design.model.functions import FunctionModel
 from volsamp.design.model.named import NAMED, NamedModel
 from volsamp.design.space.domain import Domain
 
-__all__ = ["NAMED", "Model", "as_model", "factors_in", "is_formula"]
+__all__ = ["NAMED", "Model", "as_model", "factors_in", "is_formula", "variables_in"]
 
 
 def is_formula(model: Any) -> bool:

@@ -61,7 +61,7 @@ class _Resolver(ast.NodeTransformer):
                 return self.visit(ast.Name(name))
             case ast.Call(ast.Name(name) as function):
                 # A factor may be called C or I, as functions are.
-                if name not in _functions() and not hasattr(builtins, name):
+                if not _is_function(name):
                     raise ValueError(
                         f"the formula calls {name!r}, which is unknown; NumPy's functions are np.…"
                     )
@@ -72,7 +72,7 @@ class _Resolver(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        is_known = node.id in _functions() or node.id in self.own_variables or hasattr(builtins, node.id)
+        is_known = _is_function(node.id) or node.id in self.own_variables
         place = spelling.find(node.id, self.names, any_case=not is_known)
         if place is not None:
             self.uses.add(place)
@@ -82,13 +82,31 @@ class _Resolver(ast.NodeTransformer):
         return node
 
 
-def resolved(atom: Atom, names: Sequence[Any]) -> tuple[ast.expr, set[int]]:
-    """An atom's code with the factors numbered, and their numbers."""
+def _parsed(atom: Atom) -> tuple[ast.expr, set[str]]:
+    """An atom's code, and the variables that it binds itself."""
     try:
         tree = ast.Name(str(atom)) if atom.is_name else spelling.parse(atom, {})
     except SyntaxError:
         raise ValueError(f"cannot read {str(atom)!r} in the formula") from None
-    resolver = _Resolver(names, {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)})
+    return tree, {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+
+
+def _is_function(name: str) -> bool:
+    return name in _functions() or hasattr(builtins, name)
+
+
+def unknown_names(atom: Atom) -> list[str]:
+    """Those that are no function."""
+    tree, bound = _parsed(atom)
+    called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    names = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in called]
+    return [name for name in names if atom.is_name or not (name in bound or _is_function(name))]
+
+
+def resolved(atom: Atom, names: Sequence[Any]) -> tuple[ast.expr, set[int]]:
+    """An atom's code with the factors numbered, and their numbers."""
+    tree, bound = _parsed(atom)
+    resolver = _Resolver(names, bound)
     tree = resolver.visit(tree)
     if not resolver.uses and not isinstance(getattr(tree, "value", None), int | float):
         raise ValueError(f"the formula uses {str(atom)!r}, but the factors are {list(names)}")
@@ -148,10 +166,9 @@ class AtomColumns(Frozen):
         self._code = ast.unparse(self._tree)
         self._state: dict[str, Any] = {}
         found = self._evaluate(extent)
-        is_labels = isinstance(found, _Labels)
-        self.levels = self._levels_of(found) if is_labels else None
-        self._contrasts = found.contrasts if is_labels else None
-        self._keys = [] if is_labels else list(found)
+        self.levels = self._levels_of(found) if isinstance(found, _Labels) else None
+        self._contrasts = found.contrasts if isinstance(found, _Labels) else None
+        self._keys = list(found) if isinstance(found, dict) else []
 
     def _evaluate(self, columns: Columns) -> _Labels | dict[Any, Any]:
         """Labels, or numeric columns by their keys; the key of a lone one is None."""

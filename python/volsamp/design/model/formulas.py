@@ -14,7 +14,7 @@ import numpy as np
 
 from volsamp._base import checks
 from volsamp._base.types import Array
-from volsamp.design.model.atoms import AtomColumns, resolved
+from volsamp.design.model.atoms import AtomColumns, resolved, unknown_names
 from volsamp.design.model.base import INTERCEPT, MOST_TERMS, Model, too_many_terms, trial_runs
 from volsamp.design.model.expansion import terms_of
 from volsamp.design.model.monomials import Monomial, products_of
@@ -34,6 +34,12 @@ def factors_in(text: str, names: Sequence[Any]) -> list[Any]:
     atoms = dict.fromkeys(atom for term in terms_of(text) for atom in term)
     uses = set().union(*(resolved(atom, names)[1] for atom in atoms))
     return [names[j] for j in sorted(uses)]
+
+
+def variables_in(text: str) -> list[str]:
+    """The names in a formula that can only be factors."""
+    atoms = (atom for term in terms_of(text) for atom in term)
+    return list(dict.fromkeys(name for atom in atoms for name in unknown_names(atom)))
 
 
 def _blocks(atoms: list[AtomColumns], spanned: set[frozenset[AtomColumns]]) -> Iterator[Block]:

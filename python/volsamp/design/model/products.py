@@ -36,8 +36,8 @@ class Share(Frozen):
             return self.table.T[:, z.astype(int)]
         powers = np.ones((len(self.table), len(z)))
         for k in range(1, len(powers)):
-            powers[k] = powers[k - 1] * z
-        return np.einsum("kc,kn->cn", self.table, powers)
+            np.multiply(powers[k - 1], z, out=powers[k])
+        return self.table.T @ powers
 
     def averaging_rule(self) -> tuple[Array, Array]:
         """Coded values and weights that average a product of two columns exactly."""

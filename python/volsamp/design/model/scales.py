@@ -94,7 +94,7 @@ def _resolved(lines: _Lines) -> tuple[Array, Array]:
     """Values between which the model changes little unless it jumps, and the steps between them."""
     values = lines.first_values()
     rows = lines.rows(values)
-    dead = ~(np.abs(rows) > 0).any(axis=(0, 1))
+    dead = np.count_nonzero(np.abs(rows) > 0, axis=(0, 1)) == 0
     is_alone = len(lines.coding.continuous) == 1
     added = lines.hidden_values(dead) if is_alone and dead.any() and np.isfinite(rows).any() else values[:0]
     shortest = lines.plain.half_range * SCALES.ladder_ratio**-SCALES.rungs

@@ -38,6 +38,7 @@ class Coordinates(Neighbourhood):
     ) -> None:
         super().__init__(problem, replicates, int(problem.n))
         self.bundles = problem.domain.bundles
+        self.is_faithful = products is problem.study.model.products
         weights = guide.all_weights()
         count = COORDINATES.base_starts + COORDINATES.starts_per_term * problem.size
         chosen = np.lexsort([rng.random(len(weights)), -weights])[

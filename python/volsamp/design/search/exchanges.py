@@ -72,7 +72,8 @@ def shortlist(problem: Problem, replicates: bool, guide: Guide, rng: np.random.G
         chosen = np.union1d(chosen, order[weights[order] > 0])
     if len(chosen) < n and not replicates:
         raise ValueError(
-            f"only {len(chosen)} different runs are left to choose {n} from: allow replicates, or ask for fewer"
+            f"only {len(chosen)} different runs are left to choose {n} from: "
+            "allow replicates, or ask for fewer"
         )
     return Exchanges(
         problem, replicates, guide.runs[chosen], start_chances(weights[chosen], guide.slopes[chosen]), n

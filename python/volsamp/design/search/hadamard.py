@@ -18,7 +18,7 @@ _DOUBLING = np.array([[1, 1], [1, -1]], np.int8)
 
 
 def conference(order: int) -> Array | None:
-    """Paley's (1933) matrix `C` with a zero diagonal and `CᵀC = (order − 1) I`, if `order − 1` is an odd prime."""
+    """Paley's (1933) matrix, with a zero diagonal and orthogonal columns, if `order − 1` is an odd prime."""
     prime = order - 1
     if prime < 3 or any(prime % divisor == 0 for divisor in range(2, math.isqrt(prime) + 1)):
         return None
@@ -51,7 +51,7 @@ def hadamard(order: int) -> Array | None:
 
 
 def _sign_tables(n: int, factors: int, rng: np.random.Generator) -> Iterator[Array]:
-    """Folded over (Box and Wilson 1951) if there is room, which frees main effects of all interactions of two."""
+    """Folded over (Box and Wilson 1951) if there is room, which frees main effects of interactions."""
     half = hadamard(n // 2) if n % 2 == 0 and n // 2 >= factors else None
     if half is not None:
         columns = np.vstack([half, -half])

@@ -50,6 +50,8 @@ class Neighbourhood(ABC):
         The typical number of steps for which a move stays forbidden.
     offset : float
         What the core's values exceed the problem's scores by.
+    is_faithful : bool
+        False if the walks follow an imitation of the model, whose scores must not be trusted.
     """
 
     codes: Array
@@ -59,6 +61,7 @@ class Neighbourhood(ABC):
     step_effort: float
     tenure: float
     offset = 0.0
+    is_faithful = True
 
     def __init__(self, problem: Problem, replicates: bool, n: int) -> None:
         self.problem = problem

@@ -14,6 +14,8 @@ from volsamp.design.space import pool
 from volsamp.design.space.domain import Runs, distinct
 
 _LEAST_LEVELS = 3
+# Runs that a quick polish has brought this close are replicates.
+_REPLICATE_DECIMALS = 3
 
 
 class Refiner:
@@ -41,8 +43,22 @@ class Refiner:
             if self.can_move:
                 (design,), (score,) = self.polish(state, [design], *REFINING.quick_polish)
         if self.can_move and state.is_within(score, REFINING.near_record):
-            (design,), (score,) = self.polish(state, [design], *REFINING.full_polish)
+            polished, scores = self.polish(state, [design, *self._shaken(design)], *REFINING.full_polish)
+            best = int(scores[-1] > scores[0] + SEARCH.near * state.degree)
+            design, score = polished[best], scores[best]
         return design, score
+
+    def _shaken(self, design: Runs) -> list[Runs]:
+        """The design with its replicates parted, if any lie inside a factor's range."""
+        movable = self.problem.domain.movable
+        is_loose = np.abs(design.coded[:, movable]) < 1
+        is_loose[distinct(design.coded.round(_REPLICATE_DECIMALS))] = False
+        if not is_loose.any():
+            return []
+        targets = design.coded.copy()
+        targets[:, movable] += REFINING.shake * self.rng.standard_normal(is_loose.shape) * is_loose
+        moved, reached = self.problem.domain.feasible.project(targets, design.coded)
+        return [Runs.unlisted(np.where(reached[:, None], moved, design.coded))]
 
     def _exchange(self, state: State, design: Runs) -> tuple[Runs, float]:
         """A short walk among each run's best replacements, from all candidates and neighbours."""

@@ -24,11 +24,14 @@ def apportion(weights: Array, n: int) -> Array:
 class Starts:
     """Drawn by proportional volume sampling (Poinas and Bardenet 2021), and so never singular."""
 
-    def __init__(self, neighbourhood: Neighbourhood, rng: np.random.Generator) -> None:
+    def __init__(self, neighbourhood: Neighbourhood, rng: np.random.Generator, batch: int = 2) -> None:
         self.neighbourhood = neighbourhood
         self.problem = neighbourhood.problem
         self.n = neighbourhood.n
         self.rng = rng
+        # Fresh starts are drawn so many at a time, which shares the overhead and the cores.
+        self.batch = batch
+        self._drawn: list[Array] = []
 
     def _sampler(self, prior_root: Array, count: int) -> OnRows:
         return OnRows(self.neighbourhood.rows, count * self.neighbourhood.weights, prior_root, count)
@@ -37,11 +40,10 @@ class Starts:
     def _whole_sampler(self) -> OnRows:
         return self._sampler(self.problem.criterion.prior_root, self.n)
 
-    def _draw(self, sampler: OnRows) -> Array:
-        return self.neighbourhood.codes[sampler.draw(parallel.seeds(self.rng, 1))[0]]
-
     def fresh(self) -> Array:
-        return self._without_repeats(self._draw(self._whole_sampler))
+        if not self._drawn:
+            self._drawn = self._whole_sampler.draw(parallel.seeds(self.rng, self.batch))
+        return self._without_repeats(self.neighbourhood.codes[self._drawn.pop()])
 
     def perturbed(self, design: Array, count: int) -> Array:
         """With `count` runs drawn again, given the rest."""
@@ -50,10 +52,10 @@ class Starts:
             self.problem.rows(self.neighbourhood.runs_of(kept))
         ).prior_root
         try:
-            drawn = self._draw(self._sampler(prior_root, count))
+            (drawn,) = self._sampler(prior_root, count).draw(parallel.seeds(self.rng, 1))
         except ValueError:  # The rest was too near singular to tell its rank.
             return self.fresh()
-        return self._without_repeats(np.vstack([kept, drawn]))
+        return self._without_repeats(np.vstack([kept, self.neighbourhood.codes[drawn]]))
 
     def rounded(self) -> Array:
         """The weights rounded to whole runs, where there are enough runs for that."""

@@ -92,7 +92,9 @@ class Search:
         width = 2 * int(np.clip(SEARCH.generation_effort / pair_effort, 1, SEARCH.most_pairs))
         cells = width * problem.criterion.step_cost * self.n * max(one.moves for one in neighbourhoods)
         require_memory(cells, f"a search for {self.n} runs", "allow replicates, or ask for fewer")
-        self.teams = [Team(one, Starts(one, rng), [Walker() for _ in range(width)]) for one in neighbourhoods]
+        self.teams = [
+            Team(one, Starts(one, rng, width), [Walker() for _ in range(width)]) for one in neighbourhoods
+        ]
 
         first = self.exchanges.runs_of(self.teams[-1].starts.rounded())
         self.state = state
@@ -188,8 +190,10 @@ class Search:
             return -np.inf
         improved.sort(key=lambda pair: -pair[1].score)
         designs = [neighbourhood.runs_of(walked.best) for _, walked in improved]
-        # A walk may have followed an imitation of the model, which has no say in the result.
-        scores = self._refine(designs, np.array([self.problem.score(design) for design in designs]))
+        scores = np.array([walked.score for _, walked in improved])
+        if not neighbourhood.is_faithful:
+            scores = np.array([self.problem.score(design) for design in designs])
+        scores = self._refine(designs, scores)
         for (walker, _), design, score in zip(improved, designs, scores, strict=True):
             self.state.offer(design, score)
             if self.state.is_within(score, SEARCH.near) and not walker.has_agreed:

@@ -14,7 +14,7 @@ from volsamp._base.rows import keys
 from volsamp._base.types import Array
 from volsamp.design.model.monomials import label_choices, label_columns
 from volsamp.design.options import SEARCH, TIES
-from volsamp.design.problem import Guide, Problem
+from volsamp.design.problem import Guide, Problem, slopes_of
 from volsamp.design.search.state import State
 from volsamp.design.space.domain import Runs
 from volsamp.design.space.factors import Categorical
@@ -38,21 +38,22 @@ def _main_effects(problem: Problem, z: Array) -> Array:
 
 
 class _Aliasing:
-    """The inner products of some runs and the fixed ones, under one design's information."""
+    """Inner products of some runs and the fixed ones, under the information of a design with these counts."""
 
-    def __init__(self, problem: Problem, design: Runs, runs: Runs) -> None:
-        root = problem.criterion.root(problem.rows(design))
-        assert root is not None
-        rows = np.vstack([problem.rows(runs), problem.whitened(problem.fixed.coded)]) @ np.linalg.inv(root)
-        effects = _main_effects(problem, np.vstack([runs.coded, problem.fixed.coded]))
-        self.squared_hat = (rows @ rows.T) ** 2
+    def __init__(self, problem: Problem, runs: Runs, counts: Array) -> None:
+        z = np.vstack([runs.coded, problem.fixed.coded])
+        rows = problem.whitened(z)
+        own = rows[: len(runs)]
+        inverse = np.linalg.inv(own.T * counts @ own + problem.criterion.prior)
+        effects = _main_effects(problem, z)
+        self.squared_hat = (rows @ inverse @ rows.T) ** 2
         self.effects = effects @ effects.T
 
 
 def _aberration(problem: Problem, design: Runs) -> tuple[float, ...]:
     _, firsts, counts = np.unique(keys(design.coded), return_index=True, return_counts=True)
+    aliasing = _Aliasing(problem, design[firsts], counts)
     counts = np.r_[counts, np.ones(len(problem.fixed))]
-    aliasing = _Aliasing(problem, design, design[firsts])
     return tuple(
         round(counts @ (aliasing.squared_hat * aliasing.effects**k) @ counts, _DECIMALS) for k in (1, 2)
     )
@@ -60,10 +61,9 @@ def _aberration(problem: Problem, design: Runs) -> tuple[float, ...]:
 
 def _alternatives(problem: Problem, guide: Guide, design: Runs) -> Runs:
     """The design's own runs, and then others whose slopes are as high."""
-    own_slopes = np.einsum("ij,ij->i", problem.rows(design) @ guide.gradient, problem.rows(design))
+    least = TIES.slope_margin * slopes_of(problem.rows(design), guide.gradient).min()
     order = np.argsort(-guide.slopes, kind="stable")[: TIES.most_listed]
-    order = order[guide.slopes[order] >= TIES.slope_margin * own_slopes.min()]
-    return Runs.joined(design, guide.runs[order])
+    return Runs.joined(design, guide.runs[order[guide.slopes[order] >= least]])
 
 
 def _walked(
@@ -75,13 +75,15 @@ def _walked(
         runs = runs[problem.is_new(runs)]
     identities = keys(np.column_stack([runs.coded, runs.numbers]))
     _, firsts, places = np.unique(identities, return_index=True, return_inverse=True)
-    runs, start, count = runs[firsts], places[: len(design)], len(firsts)
-    aliasing = _Aliasing(problem, design, runs)
+    runs = runs[firsts]
+    start = places[: len(design)]
+    count = len(runs)
     has_squares = max(problem.study.degrees or [2]) > 1
     effort = max(TIES.effort_share * state.effort, 0 if has_squares else TIES.effort_without_squares)
     steps = int(min(min(effort, TIES.most_effort) / len(design) / count, TIES.steps_per_run * len(design)))
     if steps < len(design):
         return []
+    aliasing = _Aliasing(problem, runs, np.bincount(start, minlength=count))
     penalty = aliasing.squared_hat * (aliasing.effects + TIES.second_order_weight * aliasing.effects**2)
     found = []
     for weight in TIES.weights:
@@ -99,15 +101,11 @@ def _walked(
 def least_aliased(
     problem: Problem, guide: Guide, state: State, replicates: bool, rng: np.random.Generator
 ) -> Runs:
-    """Of the designs that tie with a search's best, both those that it met and others of equal information."""
+    """Of the designs that tie with a search's best: those that it met, and others of equal information."""
     size = len(problem.fixed) + len(state.best.distinct())
     # A design with no spare run absorbs everything, whatever its runs.
     is_saturated = problem.n + len(problem.fixed) <= problem.size
-    if (
-        is_saturated
-        or size > TIES.most_compared_runs
-        or problem.criterion.root(problem.rows(state.best)) is None
-    ):
+    if is_saturated or size > TIES.most_compared_runs or not np.isfinite(state.score):
         return state.best
 
     def least(designs: list[Runs]) -> Runs:

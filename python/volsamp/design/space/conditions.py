@@ -189,6 +189,14 @@ class TextConstraint(Constraint):
         return repr(self.text)
 
 
+def names_in(text: str) -> list[str]:
+    """Every name in a constraint, those of functions included; none if it cannot be read."""
+    try:
+        return [node.id for node in ast.walk(spelling.parse(text, _SIGNS)) if isinstance(node, ast.Name)]
+    except (SyntaxError, RecursionError, MemoryError):
+        return []
+
+
 def as_constraints(given: Any, coding: Coding) -> list[Constraint]:
     """The constraints behind an argument, after the mixture's own."""
     if not isinstance(given, list | tuple):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from volsamp._base import checks
-from volsamp._base.frozen import Frozen, brief
+from volsamp._base.frozen import Frozen, brief, lazy
 from volsamp._base.types import Array
 
 
@@ -50,7 +50,13 @@ class Numeric(Factor):
         return z
 
     def decode(self, z: Array) -> Array:
-        return np.where(z == -1, self.low, np.where(z == 1, self.high, self._from_coded(z)))
+        x = self._from_coded(z)
+        return x if self._meets_its_ends else np.where(z == -1, self.low, np.where(z == 1, self.high, x))
+
+    @lazy
+    def _meets_its_ends(self) -> bool:
+        """Whether the codes ±1 give the ends with no rounding error."""
+        return self._from_coded(np.array([-1.0, 1.0])).tolist() == [self.low, self.high]
 
     def _to_coded(self, x: Array, name: str) -> Array:
         return (x - self.middle) / self.half_range

@@ -131,7 +131,7 @@ class Sampler:
             return z
         # The free components share what the others leave of the total.
         z[:, parts] = -1
-        left = coding.total - sum(coding.factors[j].decode(z[:, j]) for j in coding.mixture)
+        left = coding.total - np.sum([coding.factors[j].decode(z[:, j]) for j in coding.mixture], axis=0)
         shares = self.rng.standard_exponential((size, len(parts))) * is_free[:, parts]
         shares *= left[:, None] / (shares.sum(axis=1, keepdims=True) + TINY)
         z[:, parts] = shares / [coding.numeric(j).half_range for j in parts] - 1

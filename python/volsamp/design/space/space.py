@@ -57,7 +57,8 @@ class Space(Frozen):
         for name, factor in factors.items():
             if not isinstance(name, str) or not isinstance(factor, Factor):
                 raise TypeError(
-                    f"factors must map names to Continuous, Discrete or Categorical, not {name!r} to {factor!r}"
+                    "factors must map names to Continuous, Discrete or Categorical, "
+                    f"not {name!r} to {factor!r}"
                 )
         self._factors = dict(factors)
         self.total = checks.number(total, "total", 0)
@@ -109,7 +110,8 @@ def _components(mixture: Sequence[str], factors: Mapping[str, Factor], total: fl
         factor = factors.get(name)
         if not isinstance(factor, Numeric) or factor.low < 0 or factor.high > total:
             raise ValueError(
-                f"the mixture's {name!r} must be a numeric factor between 0 and the total, {total:g}, not {factor}"
+                f"the mixture's {name!r} must be a numeric factor between 0 and the total, {total:g}, "
+                f"not {factor}"
             )
         if isinstance(factor, Continuous) and factor.log:
             raise ValueError(f"the mixture's {name!r} cannot have log=True: write log({name}) in a formula")

@@ -4,12 +4,36 @@ from typing import Any
 
 import numpy as np
 
+from volsamp import _core
 from volsamp._base.frozen import lazy
 from volsamp._base.types import Array
 from volsamp.processes.chain import UpDown, default_steps
 from volsamp.processes.finite.items import Items
 
 _LARGEST_RANDOM_SIZE = 2000
+_SIZE_SAMPLE = 4200
+
+
+def _too_large() -> ValueError:
+    return ValueError(f"this DPP would draw over {_LARGEST_RANDOM_SIZE} items: fix their number with k")
+
+
+def _require_small_draws(items: Items) -> None:
+    """Refuses a DPP whose mean size, the sum of `λ/(1 + λ)` over the eigenvalues, is clearly past the limit.
+
+    That sum is concave in `L`, so on average a rescaled sample of the items gives less.
+    """
+    if len(items) < _SIZE_SAMPLE:
+        return
+    chosen = np.random.default_rng(0).permutation(len(items))[:_SIZE_SAMPLE]
+    # A small sample that shows a far smaller size saves the large one.
+    for part in chosen[: _SIZE_SAMPLE // 8], chosen:
+        gram = items.gram(part, part) * (len(items) / len(part))
+        if (factor := _core.Cholesky.of(gram, 1.0)) is None:
+            return
+        if len(part) - factor.inverse_diagonal().sum() <= len(part) * _LARGEST_RANDOM_SIZE / _SIZE_SAMPLE:
+            return
+    raise _too_large()
 
 
 def ridge_leverages(items: Items, k: int | None) -> Array:
@@ -19,6 +43,8 @@ def ridge_leverages(items: Items, k: int | None) -> Array:
     to `k`. What the approximation leaves of an item counts in full, up to one, so that outliers
     are proposed about as often as they are drawn.
     """
+    if k is None:
+        _require_small_draws(items)
     rank = 64 if k is None else k + k // 4 + 8
     while True:
         landmarks, factor = items.random_pivots(min(rank, len(items)), seed=rank)
@@ -31,9 +57,7 @@ def ridge_leverages(items: Items, k: int | None) -> Array:
         if k is not None or np.minimum(residuals, 1).sum() < rank / 2 or len(landmarks) < rank:
             break
         if (rank := 2 * rank) > 2 * _LARGEST_RANDOM_SIZE + 100:
-            raise ValueError(
-                f"this DPP would draw over {_LARGEST_RANDOM_SIZE} items: fix their number with k"
-            )
+            raise _too_large()
     scatter = items.scatter(landmarks, factor)
     ridge = 1.0
     if k is not None:

@@ -6,12 +6,8 @@
 
 use super::information::{Criterion, Factored};
 use super::simplex::{Weighted, largest, slopes};
-use super::unlike::unlike;
-use crate::linalg::{View, product, select};
+use crate::linalg::{self, View, product, select};
 use crate::{Result, Task};
-
-/// Candidates with a larger cosine belong to one peak.
-const ALIKE: f64 = 0.95;
 
 /// An approximate design.
 #[derive(Debug)]
@@ -71,7 +67,7 @@ pub fn relax(
 
 /// Candidates with a high excess that differ from one another, since those of one peak are alike.
 fn entering(factored: &Factored, features: View, excess: &[f64], support: &[usize]) -> Vec<usize> {
-    let wanted = (3 * features.nrows()).max(support.len() / 2) + 8;
+    let mut wanted = (3 * features.nrows()).max(support.len() / 2) + 8;
     let mut known = support.to_vec();
     known.sort_unstable();
     let mut list: Vec<usize> =
@@ -85,7 +81,23 @@ fn entering(factored: &Factored, features: View, excess: &[f64], support: &[usiz
         list.sort_unstable();
         list.dedup();
     }
-    list.sort_by(|&a, &b| excess[b].total_cmp(&excess[a]));
-    let directions = product(factored.roots[0].as_ref(), select(features, &list).as_ref());
-    unlike(directions, 0, wanted, ALIKE).into_iter().map(|k| list[k]).collect()
+    wanted = wanted.min(list.len());
+    let directions =
+        crate::chain_rule::normalise(product(factored.roots[0].as_ref(), select(features, &list).as_ref()));
+    let mut merits: Vec<f64> = list.iter().map(|&i| excess[i]).collect();
+    let mut chosen = Vec::new();
+    while chosen.len() < wanted {
+        let pick =
+            (0..list.len()).max_by(|&a, &b| merits[a].total_cmp(&merits[b])).expect("the list is not empty");
+        if merits[pick] <= 0.0 {
+            break;
+        }
+        let cosines = linalg::apply(directions.transpose(), directions.col_as_slice(pick));
+        merits
+            .iter_mut()
+            .zip(cosines)
+            .for_each(|(merit, cosine)| *merit *= (1.0 - 1e-12 - cosine.powi(4)).max(0.0));
+        chosen.push(list[pick]);
+    }
+    chosen
 }
