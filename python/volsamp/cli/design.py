@@ -154,12 +154,20 @@ def design(
         raise
 
 
+def _rounded_down(bound: float) -> float:
+    """To the digits that the relaxation behind it settles."""
+    return math.floor(round(bound * 1000, 3)) / 1000
+
+
 def _scores_table(scores: Evaluation) -> list[Sequence[Any]]:
-    values = {f"{name.lower()}_efficiency_bound": scores.efficiency_bound(name) for name in "DA"}
+    values = {
+        f"{name.lower()}_efficiency_bound": _rounded_down(scores.efficiency_bound(name)) for name in "DA"
+    }
     values |= {
         name: getattr(scores, name)
         for name in (f"{c}_{kind}" for kind in ("value", "efficiency") for c in "dagi")
     }
+    values["i_efficiency"] = _rounded_down(scores.i_efficiency)
     values |= {
         f"variance of {term}": variance for term, variance in zip(scores.terms, scores.variances, strict=True)
     }

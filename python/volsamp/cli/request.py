@@ -106,9 +106,9 @@ class Request:
                         f"{sheet.path}, column {name!r}: {doubt}; name it in --categorical or in --numeric"
                     )
                 continue
-            if (twins := sheet.case_twins(name)) and name not in labels:
+            if (twins := sheet.twins(name)) and name not in labels:
                 raise ValueError(
-                    f"{sheet.path}, column {name!r}: {' and '.join(map(repr, twins))} differ only in case; "
+                    f"{sheet.path}, column {name!r}: {' and '.join(map(repr, twins))} differ only in case or punctuation; "
                     "spell them alike, or name the column in --categorical to keep them apart"
                 )
             cells = sheet.labels(name)

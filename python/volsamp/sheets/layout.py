@@ -132,11 +132,15 @@ class Body:
             cell for cell, numeric in zip(cells, self.is_numeric, strict=True) if not numeric and cell != ""
         ]
         recurs = any(label in self._cells(other) for other in self.rows[1:_HEAD] for label in labels)
-        numbers = [cell for cell in self._numeric_cells(row) if cell not in ("", "-")]
+        numbers = [cell for cell in self._numeric_cells(row) if cell != ""]
         beside = row.cells[: max(self.used) + 2]
         has_number = any(numerals.is_number(clean(cell)) for cell in beside)
         is_alone = len(_filled(self.header)) == 1
-        return bool(numbers) and all(map(_is_words, numbers)) and not (recurs or has_number or is_alone)
+        return (
+            bool(numbers)
+            and all(cell == "-" or _is_words(cell) for cell in numbers)
+            and not (recurs or has_number or is_alone)
+        )
 
     def _notes_start(self) -> int:
         """The place from which the rows are a legend or notes, below an empty row."""

@@ -11,7 +11,7 @@ from volsamp._base.frozen import lazy
 from volsamp._base.types import Array
 from volsamp.sheets import numerals
 from volsamp.sheets.layout import Body, find_header
-from volsamp.sheets.names import clean, matches, spaced
+from volsamp.sheets.names import clean, key, matches, spaced
 from volsamp.sheets.reading import Grid, Unreadable
 
 # A column's type and the file's decimal mark are judged from so many rows.
@@ -160,20 +160,19 @@ class Sheet:
 
     def labels(self, name: str) -> list[str]:
         """As typed."""
-        return [spaced(cell) for cell in self._readable(name)]
+        return list(map(str, self._readable(name)))
 
-    def case_twins(self, name: str) -> list[str]:
-        """Labels of a column that are one word, typed in different cases."""
+    def twins(self, name: str) -> list[str]:
+        """Labels of a column that seem to be one word, typed in different ways."""
         groups: dict[str, list[str]] = {}
         for label in dict.fromkeys(self.labels(name)):
-            groups.setdefault(label.casefold(), []).append(label)
-        twins = [group for group in groups.values() if len(group) > 1]
-        if twins:
-            self.remarks.append(f"Different labels, in {name}: {_listed(twins[0])}")
-        for group in twins:
+            groups.setdefault(key(label), []).append(label)
+        for group in (group for group in groups.values() if len(group) > 1):
             styles = {style(group[0]) for style in (str.lower, str.upper, str.title, str.capitalize)}
-            if len(group[0]) > _LONGEST_SYMBOL and styles >= set(group):
+            is_one_word = len(group[0]) > _LONGEST_SYMBOL and styles >= set(group)
+            if is_one_word or len({label.casefold() for label in group}) > 1:
                 return group
+            self.remarks.append(f"Different labels, in {name}: {_listed(group)}")
         return []
 
     def levels(self, name: str, levels: Sequence[Any]) -> list[Any]:
