@@ -1,4 +1,4 @@
-"""The mean and spread of the flow through a borehole, under uncertain inputs."""
+"""The distribution and sensitivities of the flow through a borehole, under uncertain inputs."""
 
 import numpy as np
 import volsamp as vs
@@ -34,19 +34,20 @@ def sobol_mean(n: int, seed: int) -> float:
     return flow(np.column_stack([law.ppf(u) for law, u in zip(LAWS, units.T, strict=True)])).mean()
 
 
-inputs = vs.Product(*LAWS)
-moments = vs.integrate(lambda X: flow(X)[:, None] ** [1, 2], inputs, 128, rng=0)
-print(
-    f"Mean flow {moments.value[0]:.3f} ± {moments.std_error[0]:.3f}, "
-    f"standard deviation {np.sqrt(moments.value[1] - moments.value[0] ** 2):.2f}"
-)
+NAMES = ["radius", "reach", "upper", "upper head", "lower", "lower head", "length", "conductivity"]
+inputs = dict(zip(NAMES, LAWS, strict=True))
+result = vs.integrate(flow, inputs, 128, rng=0)
+print(result, result.variance(), result.probability(above=120), result.sobol_indices(), sep="\n")
+first, second, ax = panels(1, 3)
+vs.plot.distribution(result, ax=first)
+vs.plot.sobol_indices(result, ax=second)
 
 sizes, reference, seeds = [32, 64, 128, 256], sobol_mean(2**20, 0), range(repeats(10))
 errors = {
     "volsamp": [[vs.integrate(flow, inputs, n, rng=seed).value - reference for seed in seeds] for n in sizes],
     "scrambled Sobol'": [[sobol_mean(n, seed) - reference for seed in seeds] for n in sizes],
 }
-ax = vs.plot.convergence(sizes, errors, ax=panels(1, 1))
+vs.plot.convergence(sizes, errors, ax=ax)
 ax.set_xticks(sizes, map(str, sizes))
 ax.set_xticks([], minor=True)
 save("borehole")

@@ -22,14 +22,15 @@ from volsamp.processes import (
 )
 from volsamp.quadrature import (
     Integral,
-    Interpolant,
     QuadratureRule,
+    Statistic,
+    estimate,
     integrate,
-    interpolate,
     kernel_rule,
     quadrature_rule,
 )
 from volsamp.subsets import Selection, select_columns, select_landmarks
+from volsamp.surrogate.interpolant import Interpolant, interpolate
 
 __all__ = [
     "OPE",
@@ -59,10 +60,12 @@ __all__ = [
     "QuadratureRule",
     "Selection",
     "Space",
+    "Statistic",
     "Uniform",
     "VolumeSampling",
     "__version__",
     "approximate_design",
+    "estimate",
     "evaluate_design",
     "integrate",
     "interpolate",

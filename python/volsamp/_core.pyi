@@ -6,6 +6,7 @@ from volsamp._base.types import Array
 __all__ = [
     "PANEL_ORDER",
     "VERSION",
+    "Anova",
     "Axis",
     "Cholesky",
     "Spectral",
@@ -36,7 +37,7 @@ PANEL_ORDER: int
 VERSION: str
 
 # A built-in kernel, a stored matrix, a Python kernel, or None for inner products.
-_Kernel: TypeAlias = Stationary | Array | Callable[[Array, Array], Array] | None
+_Kernel: TypeAlias = Stationary | Anova | Array | Callable[[Array, Array], Array] | None
 # Landmarks, and the Cholesky factor of their Gram matrix.
 _Earlier: TypeAlias = tuple[Array, Array]
 # The prior precision, and for a trace criterion the root of its weights.
@@ -62,6 +63,11 @@ class Tensor:
 @final
 class Stationary:
     def __new__(cls, profile: str, scales: Any, polynomial: Any) -> Self: ...
+    def gradient(self, x: Array, y: Array, weights: Array) -> Array: ...
+
+@final
+class Anova:
+    def __new__(cls, base: Stationary, shares: Sequence[float]) -> Self: ...
     def gradient(self, x: Array, y: Array, weights: Array) -> Array: ...
 
 @final

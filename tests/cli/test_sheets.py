@@ -91,7 +91,15 @@ def test_no_input_is_written_over(run):
 
 
 @pytest.mark.parametrize(
-    "labels", [["AA", "Aa", "aa"], ["CO", "Co"], ["1D1", "1D2", "2E1"], ["AaBb", "aaBB", "AAbb"]]
+    "labels",
+    [
+        ["AA", "Aa", "aa"],
+        ["CO", "Co"],
+        ["1D1", "1D2", "2E1"],
+        ["AaBb", "aaBB", "AAbb"],
+        ["1-2", "3-4"],
+        ["x", "Total"],
+    ],
 )
 def test_labels_stay_apart(run, labels):
     write("g,x\n" + "".join(f"{label},{x}\n" for label in labels for x in (0, 1)))
@@ -129,6 +137,7 @@ def test_case_is_forgiven_only_where_one_level_fits(run):
         f"A,B\n{SQUARE},\nLegend,\n-1,low\n1,high\n",
         "A,B\nlow,low\nhigh,low\nlow,high\nhigh,high\n\nA,temperature\nB,dose\n",
         "A,y,B,y\n-1,1,-1,2\n1,3,-1,4\n-1,5,1,6\n1,7,1,8\n",
+        f"A,B\n{SQUARE}\nDF,SS\n1,240\n",
         f"A,B\n°C,mg/m2\n{SQUARE}",
         f"Factors,,Responses\nA,B,y\n{SQUARE}",
         f"Operator,Bob\nYear,2026\nA,B\n{SQUARE}",
@@ -158,6 +167,23 @@ def test_ordinary_sheets_are_read(run, text):
 def test_a_doubtful_table_is_refused(run, text, message):
     write(text)
     assert refused(run("evaluate s.csv"), message)
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("", "\nLow,-1,-1,\nHigh,1,1,\n"),
+        ("", "\nStdAbw,1.15,1.15,2\n"),
+        ("", "\n,0,0,5.5\n"),
+        ("", "Effect,2,3,\n"),
+        ("Low,-1,-1,\n", ""),
+        ("0,RT,overnight,4\n", ""),
+    ],
+)
+def test_rows_that_stand_out_are_never_taken_or_dropped_unasked(run, above, below):
+    write(f"Run,A,B,y\n{above}1,-1,-1,3\n2,1,-1,5\n3,-1,1,6\n4,1,1,8\n{below}")
+    assert refused(run("evaluate s.csv --columns A,B"), "line")
+    assert refused(run("design --fixed s.csv -f A=-1:1 -f B=-1:1 -n 8"), "line")
 
 
 def test_a_last_run_with_no_response_is_a_run(run):

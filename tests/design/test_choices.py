@@ -102,6 +102,11 @@ def test_with_no_space_the_runs_stand_for_their_ranges():
         assert (scores.g_value, scores.i_value) == pytest.approx((1.396, 0.385), abs=5e-4)
 
 
+def test_runs_outside_the_space_are_pointed_out():
+    scores = evaluate_design([-2, 0, 2], "quadratic", cube(1))
+    assert scores.efficiency_bound() == 1 and "2 of the runs" in repr(scores)
+
+
 def test_blends_stand_for_their_simplex():
     names = list("abc")
     space = Space(dict.fromkeys(names, Continuous(0, 1)), mixture=names)

@@ -53,3 +53,16 @@ def test_a_dask_cluster_gives_the_local_result_though_a_worker_is_killed(tmp_pat
         survived = vs.integrate(deadly, SQUARE, 40, rng=0, executor=client.get_executor())
         assert marker.exists() and survived.value == vs.integrate(NORM, SQUARE, 40, rng=0).value
         assert_as_local(client.get_executor())
+
+
+def test_equal_tasks_are_each_run():
+    from distributed import Client
+
+    with Client(processes=False, n_workers=1, dashboard_address=None) as client:
+        noisy = vs.integrate(
+            lambda X: np.random.default_rng().random(len(X)),
+            vs.Empirical([0, 1]),
+            20,
+            executor=client.get_executor(),
+        )
+    assert len(set(noisy.values)) == 20 and noisy.std_error > 0.02

@@ -47,3 +47,11 @@ def test_convergence_draws_medians_and_rates(ax):
         [10, 100], {"ours": [[1, 2, 9], [0.1, 0.2, 0.3]]}, rates={"1/n": -1}, ax=ax
     ).lines
     np.testing.assert_allclose([line.get_ydata() for line in lines], [[2, 0.2]] * 2)
+
+
+def test_pictures_of_an_output():
+    result = vs.integrate(lambda X: X @ [3, 4], {"a$": vs.Normal(), "b": vs.Normal()}, 16, rng=0)
+    bars = vs.plot.sobol_indices(result).patches
+    assert [bar.get_width() for bar in bars] == pytest.approx([0.36, 0.64] * 2, abs=0.01)
+    density = vs.plot.distribution(result).patches[1].get_data().values
+    assert density.max() == pytest.approx(1 / (5 * np.sqrt(2 * np.pi)), rel=0.05)

@@ -71,6 +71,7 @@ class Evaluation(Result):
     is_exact: bool
     _study: Study
     _rows: Array
+    _is_inside: Array
     _bounds: dict[str, float] = field(default_factory=dict)
 
     def efficiency_bound(self, criterion: str = "D") -> float:
@@ -78,7 +79,7 @@ class Evaluation(Result):
         if self._study.criterion(criterion).root(self._rows) is None or self.aliases:
             return 0.0
         if criterion not in self._bounds:
-            self._bounds[criterion] = _bound(self._study, criterion, self._rows)
+            self._bounds[criterion] = _bound(self._study, criterion, self._rows, self._is_inside)
         return self._bounds[criterion]
 
     @property
@@ -104,16 +105,20 @@ class Evaluation(Result):
             f"D {self.d_efficiency:.1%}, A {self.a_efficiency:.1%}",
             f"G as AlgDesign reports it: {self.g_efficiency:.1%}; SAS and JMP take the root",
         ]
+        if outside := int((~self._is_inside).sum()):
+            lines.append(
+                f"Outside the factors' ranges, where the best design may not go: {outside} of the runs"
+            )
         return "\n".join(lines + self._study.omissions())
 
 
 @one_blas_thread()
-def _bound(study: Study, criterion: str, rows: Array) -> float:
+def _bound(study: Study, criterion: str, rows: Array, is_inside: Array) -> float:
     problem = Problem(study, criterion, len(rows))
     certificate = box_certificate(problem) if least_effort(problem) > BOUND.evaluation_effort else None
     if certificate is None:
         certificate = relax(problem, BOUND.evaluation_tolerance, BOUND.evaluation_effort).certificate
-    return certificate.bound(problem.criterion, rows @ problem.whitening, len(rows))
+    return certificate.bound(problem.criterion, rows @ problem.whitening, len(rows), is_inside)
 
 
 def _largest_variance(study: Study, rows: Array) -> tuple[float, bool]:
@@ -165,6 +170,9 @@ def evaluate(study: Study, z: Array) -> Evaluation:
         is_exact=is_exact,
         _study=study,
         _rows=rows,
+        _is_inside=((z >= study.domain.ends[0] - _ROUNDING) & (z <= study.domain.ends[1] + _ROUNDING)).all(
+            axis=1
+        ),
     )
 
 

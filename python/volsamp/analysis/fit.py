@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from volsamp._base import checks, matrices
+from volsamp._base import checks, matrices, tables
 from volsamp._base.frozen import Result
 from volsamp._base.types import Array
 from volsamp.design.model.aliases import aliases_in, describe
@@ -49,19 +49,11 @@ class Fit(Result):
         return "\n".join([f"Fit (sigma = {self.sigma:.4g})", *lines])
 
 
-def _responses(y: Any, size: int) -> Array:
-    index = list(y.index) if hasattr(y, "iloc") else []
-    if set(index) == set(range(size)) and index != sorted(index):
-        raise ValueError(
-            "y's index is a shuffle of the runs' numbers: pass y.sort_index() to go by it, "
-            "or y.to_numpy() to go by position"
-        )
-    return checks.returned(y, "y", size, flat=True)
-
-
 def fit(study: Study, z: Array, y: Any, sigma: float | None) -> Fit:
     """For coded runs. The prior enters as further runs whose response is zero."""
-    responses = np.r_[_responses(y, len(z)), np.zeros(len(study.prior_root))]
+    responses = np.r_[
+        checks.returned(tables.aligned(y, "y"), "y", len(z), flat=True), np.zeros(len(study.prior_root))
+    ]
     rows = np.vstack([study.model(z), study.prior_root])
     scales = matrices.column_norms(rows)
     basis, root = np.linalg.qr(rows / scales)

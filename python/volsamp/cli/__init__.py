@@ -10,7 +10,8 @@ import click
 
 from volsamp._core import VERSION
 from volsamp.cli.design import design, evaluate
-from volsamp.cli.quadrature import estimate, rule
+from volsamp.cli.estimate import estimate
+from volsamp.cli.rule import rule
 
 
 @click.group(

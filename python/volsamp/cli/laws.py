@@ -5,9 +5,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from volsamp.measures import Lebesgue, Measure, Normal, Product, Uniform
+from volsamp.measures import Lebesgue, Measure, Normal, Product, Uniform, as_measure
 from volsamp.sheets import numerals
 
+INPUT_HELP = "x=0:1, 'x=normal(5, 0.2)', 'x=lognormal(0, 1)', or a scipy.stats law: 'x=beta(2, 5)'."
 _FORMS = "write LOW:HIGH, normal(MEAN, SD), lognormal(MU, SIGMA), or a scipy.stats law such as beta(2, 5)"
 
 
@@ -28,7 +29,7 @@ def _call(text: str) -> tuple[str, list[float], dict[str, float]]:
 
 
 def _law(text: str, lebesgue: bool) -> Any:
-    interval = Lebesgue if lebesgue else Uniform
+    interval = Lebesgue if lebesgue else Uniform, as_measure
     ends = [numerals.parse(end.strip(), ".") for end in text.split(":")]
     if len(ends) == 2 and None not in ends and "," not in text:
         return interval(*ends)
@@ -54,12 +55,12 @@ def _law(text: str, lebesgue: bool) -> Any:
 
 
 def measure_of(inputs: Mapping[str, str], lebesgue: bool) -> Measure:
-    laws = []
+    laws = {}
     for name, text in inputs.items():
         try:
-            laws.append(_law(text, lebesgue))
+            laws[name] = _law(text, lebesgue)
         except TypeError:
             raise ValueError(f"input {name}={text}: that law has other parameters; {_FORMS}") from None
         except (ValueError, OverflowError) as error:
             raise ValueError(f"input {name}={text}: {error}") from None
-    return Product(*laws)
+    return as_measure(laws)

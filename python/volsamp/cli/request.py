@@ -98,7 +98,11 @@ class Request:
         columns: dict[str, Any] = {}
         for name in names:
             if name not in labels and (name in numbers or sheet.is_numeric(name)):
-                columns[name] = sheet.numbers(name)
+                try:
+                    columns[name] = sheet.numbers(name)
+                except ValueError as error:
+                    hint = "; for labels, add --categorical" if str(error).endswith("not a number") else ""
+                    raise ValueError(f"{error}{hint}") from None
                 if name not in numbers and (
                     doubt := numerals.sign_of_labels(sheet.cells(name), columns[name])
                 ):
@@ -108,8 +112,8 @@ class Request:
                 continue
             if (twins := sheet.twins(name)) and name not in labels:
                 raise ValueError(
-                    f"{sheet.path}, column {name!r}: {' and '.join(map(repr, twins))} differ only in case or punctuation; "
-                    "spell them alike, or name the column in --categorical to keep them apart"
+                    f"{sheet.path}, column {name!r}: {' and '.join(map(repr, twins))} differ only in case "
+                    "or punctuation; spell them alike, or name the column in --categorical to keep them apart"
                 )
             cells = sheet.labels(name)
             columns[name] = pd.Categorical(cells, sorted(set(cells), key=alphabetical))

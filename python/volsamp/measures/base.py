@@ -49,11 +49,14 @@ class Measure(Frozen):
         The integral of one.
     bounds : (2, dim) array
         The lower and upper corner of a box that holds the support; entries may be infinite.
+    names : tuple or None
+        Of the coordinates, for a measure that was given as a dict.
     """
 
     dim: int
     mass: float
     bounds: Array
+    names: tuple[Any, ...] | None = None
     # None unless the measure is the image of independent coordinates.
     axes: Axes | None
 

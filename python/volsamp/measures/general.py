@@ -14,6 +14,26 @@ from volsamp.measures.panels import Panels
 
 # Panels of an unbounded support reach this many doublings of its scale.
 _REACH = 2.0 ** np.arange(-3, 150)
+# A density's first panels: on an interval, and on each side of an unbounded line.
+_FINITE_MARKS = 128
+_OCTAVES = (-20, 30)
+_MARKS_PER_OCTAVE = 8
+# It is scanned this much more finely for narrow peaks, each of which gets panels that close in on it.
+_SCAN_PER_MARK = 32
+_MOST_PEAKS = 64
+_ZOOMS = 3
+_RUNGS = np.outer([-1, 1], 4.0 ** -np.arange(18)).ravel()
+_FINEST_FOUND = 1e-5
+# At a narrow peak, the log density's second difference on the scan is beyond this.
+_NARROW = 0.05
+
+
+def _narrow_peaks(logs: Array) -> Array:
+    """The places of the highest."""
+    middle = logs[1:-1]
+    is_peak = (middle > logs[:-2]) & (middle > logs[2:]) & (2 * middle - logs[:-2] - logs[2:] > _NARROW)
+    places = 1 + np.flatnonzero(is_peak)
+    return places[np.argsort(-logs[places])[:_MOST_PEAKS]]
 
 
 class BlackBoxLine(ContinuousLine):
@@ -32,32 +52,6 @@ class BlackBoxLine(ContinuousLine):
                     alive = np.flatnonzero(self.log_density(0.0, tail) > -1400)
                 marks.append(tail[: alive.max(initial=-1) + 2])
         return np.concatenate(marks)
-
-
-class DensityLine(BlackBoxLine):
-    """A user's density `pdf(unit · x)`."""
-
-    def __init__(self, pdf: Function, low: float, high: float, unit: float) -> None:
-        self.pdf, self.unit, self.low, self.high = pdf, unit, low / unit, high / unit
-        self.name = f"Density({getattr(pdf, '__name__', 'pdf')}, {low:g}, {high:g})"
-        if np.isfinite(high - low):
-            self.bulk = np.linspace(self.low, self.high, 129)
-        else:
-            centre, steps = np.clip(0, low, high), 2 ** np.arange(-20, 30, 1 / 8)
-            bulk = np.clip(centre + np.r_[-steps[::-1], 0, steps], low, high)
-            with np.errstate(all="ignore"):
-                alive = np.flatnonzero(self.log_density(0.0, bulk) > -np.inf)
-            self.bulk = bulk[max(alive[0] - 1, 0) : alive[-1] + 2] if len(alive) else bulk
-
-    def log_density(self, anchor: Array | float, offset: Array) -> Array:
-        x = self.unit * (anchor + offset).reshape(-1, 1)
-        values = np.asarray(self.pdf(x))
-        # Far out in a tail, inf · 0 in the user's formula stands for zero.
-        if values.size == len(x) and values.dtype.kind == "f":
-            edge = (x.ravel() == self.unit * self.low) | (x.ravel() == self.unit * self.high)
-            far = (np.abs(x.ravel()) > 100) & np.isinf(self.high - self.low) & np.isnan(values.ravel())
-            values = np.where((edge & ~np.isfinite(values.ravel())) | far, 0, values.ravel())
-        return np.log(checks.returned(values, "pdf(x)", len(x), flat=True)).reshape(np.shape(offset))
 
     @lazy
     def distribution(self) -> tuple[Array, Array, Array]:
@@ -94,6 +88,49 @@ class DensityLine(BlackBoxLine):
         return edges[panel, 0] * (1 - at) / 2 + edges[panel, 1] * (1 + at) / 2
 
 
+class DensityLine(BlackBoxLine):
+    """A user's density `pdf(unit · x)`."""
+
+    def __init__(self, pdf: Function, low: float, high: float, unit: float, modes: Array) -> None:
+        self.pdf = pdf
+        self.unit = unit
+        self.low = low / unit
+        self.high = high / unit
+        self.name = f"Density({getattr(pdf, '__name__', 'pdf')}, {low:g}, {high:g})"
+        if np.isfinite(high - low):
+            scan = np.linspace(self.low, self.high, _FINITE_MARKS * _SCAN_PER_MARK + 1)
+        else:
+            steps = 2 ** np.arange(*_OCTAVES, 1 / (_MARKS_PER_OCTAVE * _SCAN_PER_MARK))
+            scan = np.clip(np.clip(0, low, high) + np.r_[-steps[::-1], 0, steps], low, high)
+        with np.errstate(all="ignore"):
+            logs = self.log_density(0.0, scan)
+            ladders = [self._ladder(*scan[k - 1 : k + 2 : 2]) for k in _narrow_peaks(logs)]
+        marks = scan[::_SCAN_PER_MARK]
+        if np.isinf(high - low) and len(alive := np.flatnonzero(logs > -np.inf)):
+            marks = marks[max(alive[0] // _SCAN_PER_MARK - 1, 0) : alive[-1] // _SCAN_PER_MARK + 3]
+        ladders += [mode + (abs(mode) or 1) * _RUNGS for mode in modes / unit]
+        self.bulk = np.unique(np.clip(np.concatenate([marks, *ladders]), self.low, self.high))
+
+    def _ladder(self, start: float, stop: float) -> Array:
+        """Marks that close in on the peak between two points."""
+        width = stop - start
+        for _ in range(_ZOOMS):
+            points = np.linspace(start, stop, _SCAN_PER_MARK + 1)
+            top = int(np.clip(self.log_density(0.0, points).argmax(), 1, _SCAN_PER_MARK - 1))
+            start, stop = points[top - 1], points[top + 1]
+        return (start + stop) / 2 + _SCAN_PER_MARK * width * _RUNGS[np.abs(_RUNGS) > _FINEST_FOUND]
+
+    def log_density(self, anchor: Array | float, offset: Array) -> Array:
+        x = self.unit * (anchor + offset).reshape(-1, 1)
+        values = np.asarray(self.pdf(x))
+        # Far out in a tail, inf · 0 in the user's formula stands for zero.
+        if values.size == len(x) and values.dtype.kind == "f":
+            edge = (x.ravel() == self.unit * self.low) | (x.ravel() == self.unit * self.high)
+            far = (np.abs(x.ravel()) > 100) & np.isinf(self.high - self.low) & np.isnan(values.ravel())
+            values = np.where((edge & ~np.isfinite(values.ravel())) | far, 0, values.ravel())
+        return np.log(checks.returned(values, "pdf(x)", len(x), flat=True)).reshape(np.shape(offset))
+
+
 class ScipyLine(BlackBoxLine):
     """A frozen continuous distribution of scipy.stats."""
 
@@ -103,7 +140,8 @@ class ScipyLine(BlackBoxLine):
 
     @lazy
     def bulk(self) -> Array:
-        return self.frozen.ppf(np.r_[1e-3, np.linspace(0.02, 0.98, 25), 1 - 1e-3])
+        levels = np.r_[1e-3, np.linspace(0.02, 0.98, 25), 1 - 1e-3]
+        return self.frozen.ppf(levels if self._has_own_quantiles else levels.clip(0.01, 0.99))
 
     def log_density(self, anchor: Array | float, offset: Array) -> Array:
         x = anchor + offset
@@ -112,7 +150,14 @@ class ScipyLine(BlackBoxLine):
         return np.where(far & np.isnan(logs), -np.inf, logs)
 
     def quantile(self, u: Array) -> Array:
-        return self.frozen.ppf(u)
+        return self.frozen.ppf(u) if self._has_own_quantiles else super().quantile(u)
+
+    @lazy
+    def _has_own_quantiles(self) -> bool:
+        """Without them SciPy solves an equation for each, which is slow, and fails far out in a tail."""
+        from scipy.stats import rv_continuous
+
+        return getattr(type(getattr(self.frozen, "dist", None)), "_ppf", None) is not rv_continuous._ppf
 
     def sample(self, size: int, rng: np.random.Generator) -> Array:
         return self.frozen.rvs(size=size, random_state=rng)

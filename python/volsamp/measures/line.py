@@ -29,6 +29,10 @@ class Line(Frozen, ABC):
     def panels(self, size: int) -> Panels:
         """Panels that resolve the density, and are a first guess for `size` polynomials."""
 
+    def support_edges(self, least_mass: float) -> Array:
+        """In order, the two ends of each panel that has this much mass."""
+        return self.panels(1).above(least_mass).edges
+
     def sample(self, size: int, rng: np.random.Generator) -> Array:
         return self.quantile(rng.random(size) + TINY)
 

@@ -140,21 +140,23 @@ class Density(Measure):
     """The probability proportional to a density on an interval, whose ends may be infinite.
 
     `pdf` gets an `(n, 1)` array. It may have jumps and kinks, and integrable singularities at
-    the two ends. A peak narrower than 1/5000 of the interval can be missed.
+    the two ends. A peak can be missed if it is narrower than 1/5000 of the interval or, on an
+    unbounded one, of its distance from zero: list such peaks in `modes`.
 
     Examples
     --------
     >>> measure = vs.Density(lambda x: (x + 2) ** -2, 0, 10)
     """
 
-    def __init__(self, pdf: Function, low: float, high: float) -> None:
+    def __init__(self, pdf: Function, low: float, high: float, modes: Any = ()) -> None:
         ends = checks.numbers([low, high], "low and high", finite=False).ravel()
         if len(ends) != 2 or not ends[0] < ends[1]:
             raise ValueError(f"low and high must be two increasing numbers, not {low} and {high}")
         unit = float(2 ** np.floor(np.log2(ends[1] / 2 - ends[0] / 2))) if np.isfinite(ends).all() else 1.0
         if type(pdf).__name__ == "gaussian_kde":
             pdf = functools.partial(_on_columns, pdf)
-        self._line = DensityLine(checks.function(pdf, "pdf"), float(ends[0]), float(ends[1]), unit)
+        peaks = checks.numbers(modes, "modes").ravel()
+        self._line = DensityLine(checks.function(pdf, "pdf"), float(ends[0]), float(ends[1]), unit, peaks)
         _ = self._line.distribution  # A faulty pdf fails here, not at first use.
         self._set_axes(Axes((self._line,), np.zeros(1), np.array([unit])))
 

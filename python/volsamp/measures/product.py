@@ -1,6 +1,7 @@
 """Products of measures, and scipy.stats distributions as measures."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -101,40 +102,42 @@ class _Distribution(Measure):
                 return LaguerreLine(1), 0, 1
             case "chi2", [df]:
                 return LaguerreLine(df / 2), 0, 2
-        frozen = family(*shapes)
-        return (ScipyLine(frozen, self._name) if hasattr(family, "pdf") else self._atoms(frozen)), 0, 1
+            case "vonmises", [kappa]:
+                # Its density repeats along the whole line, and its draws keep to one period.
+                from scipy.stats import vonmises_line
 
-    def _atoms(self, frozen: Any) -> AtomLine:
-        (low, high), middle = frozen.support(), frozen.median()
-        if hasattr(frozen.dist, "xk"):
-            return AtomLine(frozen.dist.xk.astype(float), frozen.dist.pk, self._name, (low, high))
-        values = np.arange(max(low, middle - _MOST_ATOMS / 2), min(high, middle + _MOST_ATOMS / 2) + 1.0)
-        masses = frozen.pmf(values)
-        if masses.sum() < 1 - 1e-9:
-            raise ValueError(
-                f"{self._name} spreads over more than {_MOST_ATOMS} values: use a continuous law"
-            )
-        return AtomLine(values, np.where(masses > 1e-250, masses, 0), self._name, (low, high))
+                return ScipyLine(vonmises_line(kappa), self._name), 0, 1
+        frozen = family(*shapes)
+        return (ScipyLine(frozen, self._name) if hasattr(family, "pdf") else _atoms(frozen, self._name)), 0, 1
 
     def __repr__(self) -> str:
         return self._name
 
 
+def _atoms(law: Any, name: str) -> AtomLine:
+    """The line of a discrete distribution."""
+    low, high = map(float, law.support())
+    if hasattr(getattr(law, "dist", None), "xk"):
+        return AtomLine(law.dist.xk.astype(float), law.dist.pk, name, (low, high))
+    middle = law.median()
+    values = np.arange(max(low, middle - _MOST_ATOMS / 2), min(high, middle + _MOST_ATOMS / 2) + 1.0)
+    masses = law.pmf(values)
+    if masses.sum() < 1 - 1e-9:
+        raise ValueError(f"{name} spreads over more than {_MOST_ATOMS} values: use a continuous law")
+    return AtomLine(values, np.where(masses > 1e-250, masses, 0), name, (low, high))
+
+
 class _Variable(Measure):
-    """A continuous random variable of SciPy's newer kind, such as `scipy.stats.Normal(mu=1, sigma=2)`."""
+    """A random variable of SciPy's newer kind, such as `scipy.stats.Normal(mu=1, sigma=2)`."""
 
     def __init__(self, variable: Any) -> None:
-        self.variable, self.support, self.ppf, self.logpdf = (
-            variable,
-            variable.support,
-            variable.icdf,
-            variable.logpdf,
-        )
-        if not np.isfinite(variable.logpdf(variable.median())):
-            raise ValueError(
-                f"{variable} has no density: give a frozen distribution, such as scipy.stats.binom(10, 0.5)"
-            )
-        self._set_axes(Axes((ScipyLine(self, str(variable)),), np.zeros(1), np.ones(1)))
+        self.variable = variable
+        self.support = variable.support
+        self.ppf = variable.icdf
+        self.logpdf = variable.logpdf
+        is_discrete = hasattr(variable, "pmf") and variable.pmf(variable.median()) > 0
+        line = _atoms(variable, str(variable)) if is_discrete else ScipyLine(self, str(variable))
+        self._set_axes(Axes((line,), np.zeros(1), np.ones(1)))
 
     def rvs(self, size: int, random_state: np.random.Generator) -> Array:
         return np.asarray(self.variable.sample(size, rng=random_state))
@@ -143,10 +146,23 @@ class _Variable(Measure):
         return str(self.variable)
 
 
+def _named(laws: Mapping[Any, Any]) -> Product:
+    product = Product(*laws.values())
+    for key, part in zip(laws, product.parts, strict=True):
+        if part.dim > 1:
+            raise ValueError(f"the law of {key!r} has {part.dim} axes: give each name one, or use a list")
+    product.names = tuple(laws)
+    return product
+
+
 def as_measure(measure: Any, name: str = "measure") -> Measure:
     """The measure behind an argument."""
     if isinstance(measure, Measure):
         return measure
+    if isinstance(measure, Mapping):
+        return _named(measure)
+    if isinstance(measure, list | tuple):
+        return Product(*measure)
     if hasattr(measure, "dist") and hasattr(measure, "ppf"):
         return _Distribution(measure)
     if type(measure).__name__ == "multivariate_normal_frozen":
@@ -157,5 +173,5 @@ def as_measure(measure: Any, name: str = "measure") -> Measure:
         return _Variable(measure)
     raise TypeError(
         f"{name} must be a volsamp measure such as Uniform(0, 1), or a frozen scipy.stats "
-        f"distribution such as norm(0, 1), not {type(measure).__name__}"
+        f"distribution such as norm(0, 1), or a list or dict of those, not {type(measure).__name__}"
     )

@@ -1,17 +1,17 @@
-"""Quadrature and interpolation."""
+"""Quadrature, and the statistics of a simulator's output."""
 
-from volsamp.quadrature.integrate import integrate, quadrature_rule
-from volsamp.quadrature.interpolate import Interpolant, interpolate
+from volsamp.quadrature.integrate import estimate, integrate, quadrature_rule
 from volsamp.quadrature.known import kernel_rule
 from volsamp.quadrature.result import Integral
 from volsamp.quadrature.rule import QuadratureRule
+from volsamp.quadrature.statistics import Statistic
 
 __all__ = [
     "Integral",
-    "Interpolant",
     "QuadratureRule",
+    "Statistic",
+    "estimate",
     "integrate",
-    "interpolate",
     "kernel_rule",
     "quadrature_rule",
 ]

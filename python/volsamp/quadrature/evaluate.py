@@ -54,7 +54,7 @@ class Evaluations:
             checks.returned(v, "f(X)", len(x))
             for x, v in zip(self.nodes[first:], self.values[first:], strict=True)
         ]
-        if len({values.shape[1:] for values in checked}) > 1:
+        if len({values.shape[1:] for values in checked} | {np.shape(self.values[0])[1:]}) > 1:
             raise ValueError("f(X) must return the same number of columns at every call")
         return np.split(np.concatenate(checked), np.cumsum([len(block) for block in blocks])[:-1])
 

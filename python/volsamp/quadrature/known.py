@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from volsamp._base import checks
+from volsamp._base import checks, tables
 from volsamp._base.frozen import Frozen
 from volsamp._base.types import Array, Function
 from volsamp.kernels.base import as_kernel, unwrapped
@@ -14,11 +14,14 @@ from volsamp.measures import Measure, as_measure
 from volsamp.processes import MercerDPP, VolumeSampling
 from volsamp.processes.base import Process
 from volsamp.processes.finite.items import Items
-from volsamp.quadrature.placement import Placement
-from volsamp.quadrature.rule import Estimate, QuadratureRule
-from volsamp.quadrature.surrogate import Surrogate, merge_repeats
+from volsamp.quadrature.output import integral_of
+from volsamp.quadrature.placement import Effort, Placement, Target
+from volsamp.quadrature.result import Estimate
+from volsamp.quadrature.rule import QuadratureRule
+from volsamp.quadrature.runs import Runs
 from volsamp.quadrature.weights import optimal_weights, worst_case_error
 from volsamp.rkhs.mean import mean_element
+from volsamp.surrogate.regression import Regression
 
 
 class Weighting(Frozen):
@@ -39,7 +42,7 @@ class Weighting(Frozen):
             kernel,
             error * mass,
             self.g,
-            self.estimate,
+            ByKernel(self),
             self.extend,
         )
 
@@ -47,16 +50,29 @@ class Weighting(Frozen):
         gram, mass = self.kernel(rule.nodes), self.measure.mass
         return mass * worst_case_error(gram, self.mean(rule.nodes), rule.weights / mass, self.mean)
 
-    def estimate(self, rule: QuadratureRule, values: Array) -> Estimate:
-        value, error = Surrogate(self.kernel, *merge_repeats(rule.nodes, values)).integral(
-            self.mean, self.measure._has_tails
-        )
-        mass = self.measure.mass
-        return Estimate(value * mass, error * mass, len(values) - 1, unwrapped(self.kernel))
-
     def extend(self, fixed: Array, count: int, rng: np.random.Generator) -> QuadratureRule:
-        added = Placement(self.kernel, self.measure, self.mean)(fixed, count, rng)
+        added = Placement([Target(self.kernel, self.mean)], self.measure, Effort())(fixed, count, rng)
         return self.rule(np.vstack([fixed, added]), "kernel")
+
+
+class ByKernel(Frozen):
+    """The estimator of a given kernel, which takes the values as free of noise."""
+
+    takes_failures = True
+
+    def __init__(self, weighting: Weighting) -> None:
+        self.weighting = weighting
+
+    def __call__(self, weights: Array, runs: Runs) -> Estimate:
+        kernel = self.weighting.kernel
+        pairs = zip(runs.columns.T, ~runs.has_failed.T, strict=True)
+        models = (Regression(runs.nodes[ran], column[ran], kernel, noise=0) for column, ran in pairs)
+        found = [integral_of(model, self.weighting.mean) for model in models]
+        errors, freedoms = np.array([one.bar for one in found]).T
+        mass = runs.measure.mass
+        return Estimate(
+            mass * np.array([one.value for one in found]), mass * errors, freedoms, unwrapped(kernel)
+        )
 
 
 class KnownKernel(Frozen):
@@ -99,6 +115,6 @@ def kernel_rule(nodes: Any, kernel: Any, measure: Any, g: Function | None = None
     (array([0.248, 0.248, 0.248, 0.248]), 0.092)
     """
     measure = as_measure(measure)
-    points = checks.points(nodes, "nodes", measure.dim).copy()
+    points = tables.points_by_name(nodes, "nodes", measure.names, measure.dim).copy()
     weighting = Weighting(kernel, measure, None if g is None else checks.function(g, "g"), len(points))
     return weighting.rule(points, "own nodes")

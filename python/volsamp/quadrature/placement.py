@@ -1,4 +1,8 @@
-"""Places nodes for a known kernel: determinantal starts, then descent on the worst-case error."""
+"""Places nodes for known kernels: determinantal starts, then descent on the worst-case errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,31 +13,55 @@ from volsamp._base.limits import require_memory
 from volsamp._base.parallel import seed
 from volsamp._base.progress import Progress
 from volsamp._base.rows import keys
-from volsamp._base.types import Array
+from volsamp._base.types import TINY, Array
 from volsamp.kernels import Kernel
 from volsamp.measures import Measure, cubature
 from volsamp.measures.general import AtomLine
 from volsamp.measures.line import Line
 from volsamp.processes.finite.items import Items
 from volsamp.processes.importance import Importance
-from volsamp.quadrature.surrogate import factorise
 from volsamp.quadrature.weights import squared_error
 from volsamp.rkhs.elements import Atoms, Mean, Separable
+from volsamp.surrogate.posterior import factorise
 
-# What all the descents of one rule may cost, in flops; then the most steps in one descent.
-_BUDGET = 4e10
+# A descent has up to so many steps. On a few dozen nodes they are cheap, and smooth kernels go on gaining.
 _STEPS = 250
+_STEPS_ON_FEW = 750
+_FEW = 100
+_LEAST_STEPS = 5
+_MOST_STARTS = 3
+_STEP_OVERHEAD = 2e7
+# Greedy picks cost the pool's size times the square of their number.
+_MOST_GREEDY = 1500
+# Nodes keep this far off the boundary, where integrands may be singular. A wider gap splits a support.
+_MARGIN = 1e-9
+_NEGLIGIBLE_MASS = 1e-40
 
 
-def _reach(line: Line, z: Array) -> Array:
+class Target(NamedTuple):
+    """A kernel, its mean element, and how much the log of its error counts."""
+
+    kernel: Kernel
+    mean: Mean
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Effort:
+    """In flops: for all the descents of one rule, and for the pool that a start is picked from."""
+
+    descents: float = 4e10
+    pool: float = 2e9
+
+
+def _intervals(line: Line, z: Array) -> Array:
     """For each coordinate, the interval of the support in which it may move."""
     if isinstance(line, AtomLine):
         return np.column_stack([z, z])
-    edges = line.panels(1).above(1e-40).edges
-    gaps = np.flatnonzero(edges[1:, 0] - edges[:-1, 1] > 1e-9 * (edges[-1, 1] - edges[0, 0]))
+    edges = line.support_edges(_NEGLIGIBLE_MASS)
+    gaps = np.flatnonzero(edges[1:, 0] - edges[:-1, 1] > _MARGIN * (edges[-1, 1] - edges[0, 0]))
     parts = np.column_stack([edges[np.r_[0, gaps + 1], 0], edges[np.r_[gaps, -1], 1]])
-    # Integrands may be singular on the boundary, so nodes keep off it.
-    margin = 1e-9 * np.minimum(parts[:, 1:] - parts[:, :1], 1) * [1, -1]
+    margin = _MARGIN * np.minimum(parts[:, 1:] - parts[:, :1], 1) * [1, -1]
     own = (parts + margin)[np.maximum(np.searchsorted(parts[:, 0], z, side="right") - 1, 0)]
     return np.column_stack([np.minimum(own[:, 0], z), np.maximum(own[:, 1], z)])
 
@@ -44,23 +72,40 @@ def _atom_count(mean: Mean) -> int:
 
 
 class Placement(Frozen):
-    """Adds nodes to some `fixed` ones."""
+    """Adds nodes to some `fixed` ones. The first target picks the starts.
 
-    def __init__(self, kernel: Kernel, measure: Measure, mean: Mean) -> None:
-        self.kernel, self.measure, self.mean = kernel, measure, mean
+    Parameters
+    ----------
+    tail : float
+        On each axis, nodes stay out of the ends that have this probability.
+    """
+
+    def __init__(
+        self, targets: Sequence[Target], measure: Measure, effort: Effort, tail: float = 0.0
+    ) -> None:
+        self.targets = targets
+        self.kernel = targets[0].kernel
+        self.measure = measure
+        self.effort = effort
+        self.tail = tail
+
+    def _step_effort(self, size: int) -> float:
+        dim = self.measure.dim
+        # A Python kernel is slower, and its gradient takes differences.
+        entry = 40 * (dim + 4) if self.kernel._handle(dim) is not self.kernel else 400 * (2 * dim + 1)
+        return sum(
+            size**3 / 3 + entry * size * (size + _atom_count(t.mean)) + _STEP_OVERHEAD for t in self.targets
+        )
 
     @one_blas_thread()
     def __call__(self, fixed: Array, count: int, rng: np.random.Generator) -> Array:
-        size, dim = len(fixed) + count, self.measure.dim
+        size = len(fixed) + count
         require_memory(5 * size * size, f"a kernel rule on {size} nodes", "use fewer, or give no kernel")
-        compiled = self.kernel._handle(dim) is not self.kernel
-        each = 40 * (dim + 4) if compiled else 400 * (2 * dim + 1)
-        steps = int(_BUDGET / (size**3 / 3 + each * size * (size + _atom_count(self.mean)) + 2e7))
+        steps = int(self.effort.descents / self._step_effort(size))
         if self.measure.axes is None or cubature.is_finite(self.measure):
             return self._start(fixed, count, rng, greedy=True)
-        starts = int(np.clip(steps / _STEPS / 2, 1, 3))
-        # Steps on a few dozen nodes are cheap, and smooth kernels go on gaining from them.
-        length = min(steps, _STEPS * (3 if size <= 100 else 1))
+        starts = int(np.clip(steps / _STEPS / 2, 1, _MOST_STARTS))
+        length = min(steps, _STEPS_ON_FEW if size <= _FEW else _STEPS)
         found = [
             self._descend(fixed, self._start(fixed, count, rng, start == 0), length)
             for start in range(starts)
@@ -68,12 +113,17 @@ class Placement(Frozen):
         return min(found, key=lambda pair: pair[0])[1]
 
     def _pool(self, size: int, rng: np.random.Generator) -> Array:
-        """Candidates, which reach further into the tails than the measure does."""
-        if cubature.is_finite(self.measure) and cubature.rule_size(self.measure, 1) <= 8 * size:
+        """Candidates, which reach further into the tails than the measure does, if they may."""
+        if (
+            not self.tail
+            and cubature.is_finite(self.measure)
+            and cubature.rule_size(self.measure, 1) <= 8 * size
+        ):
             atoms, weights = cubature.product_rule(self.measure, 1)
             return np.unique(atoms[weights > 0], axis=0)
-        plain = self.measure._from_unit(cubature.sobol(self.measure.dim, size, rng))
-        if not self.measure._has_tails:
+        units = cubature.sobol(self.measure.dim, size, rng)
+        plain = self.measure._from_unit(self.tail + (1 - 2 * self.tail) * units)
+        if self.tail or not self.measure._has_tails:
             return np.unique(plain, axis=0)
         wide, weights = Importance.wide(self.measure).sample(size, rng)
         return np.unique(np.vstack([plain[: size // 2], wide[weights > 1e-8][: size // 2]]), axis=0)
@@ -81,14 +131,14 @@ class Placement(Frozen):
     def _start(self, fixed: Array, count: int, rng: np.random.Generator, greedy: bool) -> Array:
         """Greedy picks from a pool, or a randomly pivoted draw; the rest fills a low rank up."""
         size = len(fixed) + count
-        pool = self._pool(max(2 * size, min(8 * size + 500, int(2e9 / size**2))), rng)
+        pool = self._pool(max(2 * size, min(8 * size + 500, int(self.effort.pool / size**2))), rng)
         pool = pool[~np.isin(keys(pool), keys(fixed))]
         if len(pool) < count:
             raise ValueError(
                 f"the measure has only {len(pool) + len(fixed)} distinct points within reach, "
                 f"fewer than the {size} nodes asked for"
             )
-        if greedy and size <= 1500:
+        if greedy and size <= _MOST_GREEDY:
             picks = self._greedy(fixed, pool, count)
         else:
             picks = Items(np.vstack([fixed, pool]), self.kernel).random_pivots(
@@ -101,16 +151,14 @@ class Placement(Frozen):
         """Sequential Bayesian quadrature: each pick lowers the error most."""
         order = matrices.pivoted_cholesky(self.kernel._gram(fixed, fixed), 1e-12)[0]
         points = np.vstack([fixed[order], pool])
-        whole, left = self.kernel.diagonal(points), self.mean(points)
+        whole, left = self.kernel.diagonal(points), self.targets[0].mean(points)
         residuals, factor, picks = whole.copy(), np.zeros((len(order) + count, len(points))), []
         for step in range(len(factor)):
             gains = np.where(residuals > 1e-13 * whole, left**2 / np.maximum(residuals, 1e-300), -1)
             pick = step if step < len(order) else int(gains.argmax())
             if gains[pick] < 0:
                 continue
-            column = self.kernel._gram(points[[pick]], points)[0] - np.einsum(
-                "k,kn->n", factor[:step, pick], factor[:step]
-            )
+            column = self.kernel._gram(points, points[[pick]])[:, 0] - factor[:step, pick] @ factor[:step]
             factor[step] = column / np.sqrt(residuals[pick])
             left -= factor[step] * left[pick] / np.sqrt(residuals[pick])
             residuals -= factor[step] ** 2
@@ -119,29 +167,46 @@ class Placement(Frozen):
         return np.array([pick for pick in picks if pick >= 0], np.int64)
 
     def _cost(self, nodes: Array, moving: int) -> tuple[float, Array]:
-        """The log of the squared error, and its gradient in the last `moving` nodes."""
-        gram = self.kernel._gram(nodes, nodes)
-        at_nodes, slopes = self.mean.with_gradient(nodes)
-        weights = factorise(gram).solve(at_nodes[None])[0]
-        value, margin = squared_error(gram, at_nodes, weights, self.mean)
-        error = max(value, 0) + margin + 0.1 * self.mean.distance**2 + 1e-300
-        pulls = (
-            self.kernel._gradient(nodes[-moving:], nodes, np.tile(weights, (moving, 1))) - slopes[-moving:]
-        )
-        return float(np.log(error)), pulls * (2 * weights[-moving:, None] / error)
+        """The weighted logs of the squared errors, and their gradient in the last `moving` nodes."""
+        cost = 0.0
+        gradient = np.zeros((moving, nodes.shape[1]))
+        for kernel, mean, weight in self.targets:
+            gram = kernel._gram(nodes, nodes)
+            at_nodes, slopes = mean.with_gradient(nodes)
+            (weights,) = factorise(gram).solve(at_nodes[None])
+            value, margin = squared_error(gram, at_nodes, weights, mean)
+            # Below a share of the mean element's own error, there is nothing real to gain.
+            error = max(value, 0) + margin + 0.1 * mean.distance**2 + TINY
+            pulls = kernel._gradient(nodes[-moving:], nodes, np.tile(weights, (moving, 1))) - slopes[-moving:]
+            cost += weight * float(np.log(error))
+            gradient += pulls * (2 * weight * weights[-moving:, None] / error)
+        return cost, gradient
+
+    def _limits(self, z: Array) -> Array:
+        """As `(nodes, axes, 2)`."""
+        assert self.measure.axes is not None
+        limits = np.empty((*z.shape, 2))
+        for line in set(self.measure.axes.lines):
+            own = [j for j, other in enumerate(self.measure.axes.lines) if other == line]
+            intervals = _intervals(line, z[:, own].ravel())
+            if self.tail and not isinstance(line, AtomLine):
+                intervals = intervals.clip(*line.quantile(np.array([self.tail, 1 - self.tail])))
+            limits[:, own] = intervals.reshape(len(z), len(own), 2)
+        return limits
 
     def _descend(self, fixed: Array, start: Array, steps: int) -> tuple[float, Array]:
-        """L-BFGS in standard coordinates, scaled so that a unit step is a gap between nodes."""
+        """L-BFGS in standard coordinates, scaled by the nodes' spread."""
         from scipy.optimize import Bounds, minimize
 
         axes = self.measure.axes
         assert axes is not None
-        if steps < 5:
+        if steps < _LEAST_STEPS:
             return 0.0, start
         z = axes.to_standard(start)
-        reach = np.stack([_reach(line, column) for line, column in zip(axes.lines, z.T, strict=True)], axis=1)
+        low, high = np.moveaxis(self._limits(z), -1, 0)
         units = np.where(z.std(axis=0) > 0, z.std(axis=0), 1)
-        progress, calls = Progress("placing nodes", steps), iter(range(10 * steps))
+        progress = Progress("placing nodes", steps)
+        calls = iter(range(10 * steps))
 
         def cost(flat: Array) -> tuple[float, Array]:
             progress.show(next(calls))
@@ -151,12 +216,12 @@ class Placement(Frozen):
             gradient *= axes.scale
             return value, ((gradient if axes.mixing is None else gradient @ axes.mixing) * units).ravel()
 
-        bounds = Bounds((reach[..., 0] / units).ravel(), (reach[..., 1] / units).ravel())
+        bounds = Bounds((low / units).ravel(), (high / units).ravel())
         options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-7, "gtol": 1e-6}
         try:
             found = minimize(cost, (z / units).ravel(), (), "L-BFGS-B", True, bounds=bounds, options=options)
         finally:
             progress.close()
         return float(found.fun), self.measure._from_standard(
-            np.where(reach[..., 0] < reach[..., 1], found.x.reshape(z.shape) * units, z)
+            np.where(low < high, found.x.reshape(z.shape) * units, z)
         )

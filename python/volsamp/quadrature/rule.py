@@ -1,36 +1,52 @@
 """Nodes and weights, and the estimates that they give."""
 
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from volsamp._base import checks
+from volsamp._base import checks, tables
 from volsamp._base.frozen import Result
-from volsamp._base.types import EPS, Array, Seed
+from volsamp._base.progress import tracked
+from volsamp._base.types import Array, Seed
 from volsamp.measures import Measure
-from volsamp.quadrature.result import Integral, binary_scale, plain
+from volsamp.quadrature.inputs import Inputs
+from volsamp.quadrature.result import Estimate, Integral, finished
+from volsamp.quadrature.runs import Runs
+from volsamp.surrogate.interpolant import users_kernels
+
+# Maps a rule's weights and its runs, none of which has failed, to an estimate.
+Estimator = Callable[[Array, Runs], Estimate]
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """What an estimator makes of values with one column for each output."""
-
-    value: Array
-    std_error: Array | None = None
-    degrees_of_freedom: float = np.inf
-    kernel: Any = None
-    # Whether every atom of the measure was evaluated.
-    complete: bool = False
-
-
-class Estimator(Protocol):
-    def __call__(self, rule: "QuadratureRule", values: Array) -> Estimate: ...
-
-
-def weighted_sum(rule: "QuadratureRule", values: Array) -> Estimate:
+def weighted_sum(weights: Array, runs: Runs) -> Estimate:
     """The estimator of methods with no error bar of their own."""
-    return Estimate(rule.weights @ values)
+    return Estimate(weights @ runs.columns)
+
+
+def by_fitted_kernels(runs: Runs) -> Estimate:
+    """The estimator that any runs allow."""
+    outputs = runs.outputs
+    found = [output.integral() for output in (tracked(outputs, "fitting") if len(outputs) > 1 else outputs)]
+    errors, freedoms = np.array([one.bar for one in found]).T
+    is_complete = np.array([output.is_complete for output in outputs])
+    kernel = users_kernels(
+        runs.inputs.frame, [None if output.is_complete else output.model for output in outputs]
+    )
+    mass = runs.measure.mass
+    return Estimate(
+        mass * np.array([one.value for one in found]), mass * errors, freedoms, kernel, is_complete
+    )
+
+
+def checked_values(values: Any, size: int, nodes: Any = None) -> Array:
+    """A copy in the nodes' order, where NaN may mark a failed run."""
+    array = checks.returned(tables.aligned(values, "values", nodes), "values", size, allow_nan=True).copy()
+    if np.isinf(array).any():
+        row = np.argwhere(np.isinf(array))[0, 0]
+        raise ValueError(f"values holds an infinity at index {row}: if that run failed, mark it with NaN")
+    return array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,12 +57,12 @@ class QuadratureRule(Result):
     ----------
     nodes : (n, d) array
     weights : (n,) array
-        With no kernel given, the method "kernel" has quasi-Monte Carlo weights here, and
-        `estimate` does far better than they do.
+        With no kernel given, those of the method "kernel" suit any smooth function, and integrate
+        constants exactly. `estimate` fits a kernel to the values, and does better still.
     method : str
     measure : Measure
     kernel : Kernel or None
-        The kernel that the weights are optimal for.
+        The given kernel that the weights are optimal for.
     worst_case_error : float or None
         The largest error over the unit ball of the kernel's space; None without a kernel.
     """
@@ -58,40 +74,31 @@ class QuadratureRule(Result):
     kernel: Any = None
     worst_case_error: float | None = None
     g: Any = None
-    _estimator: Estimator = field(default=weighted_sum)
+    # None fits a kernel.
+    _estimator: Estimator | None = weighted_sum
     _extender: Any = None
+    _inputs: Inputs | None = None
 
     def estimate(self, values: Any) -> Integral:
         """The integral from the integrand's `(n,)` or `(n, m)` values at the nodes, in their order.
 
-        It is `weights @ values`, except that kernel methods first take out a fitted constant,
-        which they integrate exactly.
+        It is `weights @ values`, except that kernel methods first take out a fitted constant, and
+        fit their kernel if none was given. NaN marks a failed run. The other runs then give the
+        estimate, through a kernel whatever the method.
         """
-        values = checks.returned(values, "values", len(self.nodes)).copy()
-        columns = values.reshape(len(values), -1)
-        # Estimators see values of size one, so that no square overflows.
-        scale = binary_scale(columns)
-        found = self._estimator(self, columns / scale)
-        error = found.std_error if found.degrees_of_freedom >= 2 else None
-        # Nothing but zeros may be an event that no node hit, with a probability of up to about 3/n.
-        unseen = ~columns.any(axis=0) * (0 if found.complete else 1.5 * np.abs(self.weights).mean())
-        with np.errstate(over="ignore"):
-            if error is not None:
-                rounding = 4 * EPS * np.abs(self.weights) @ np.abs(columns / scale)
-                error = plain(
-                    np.maximum(np.maximum(error, rounding) * scale, unseen).reshape(values.shape[1:])
-                )
-            value = plain((found.value * scale).reshape(values.shape[1:]))
-        return Integral(
-            value,
-            error,
-            self.method,
-            self.nodes,
-            values,
-            found.degrees_of_freedom,
-            found.kernel,
-            unseen.reshape(values.shape[1:]),
+        inputs = self._inputs or (self.measure if self.g is None else Inputs(self.measure, self.g))
+        runs = Runs(
+            inputs, self.nodes, checked_values(values, len(self.nodes)), is_spread=self.method == "kernel"
         )
+        can_fail = getattr(self._estimator, "takes_failures", False)
+        if self._estimator is None or (runs.has_failed.any() and not can_fail):
+            found = by_fitted_kernels(runs)
+            method = self.method if self._estimator is None else "kernel"
+        else:
+            found = self._estimator(self.weights, runs)
+            method = self.method
+        mass = self.measure.mass if self.g is None else float(np.abs(self.weights).sum())
+        return finished(runs, found, method, mass, is_weighted=self.g is not None)
 
     def extend(self, n: int, rng: Seed = None) -> "QuadratureRule":
         """A rule with `n` more nodes. Its first nodes are these, so their values still count."""

@@ -7,11 +7,13 @@ import numpy as np
 
 from volsamp._base.limits import require_memory
 from volsamp._base.parallel import interruptible
+from volsamp._base.scales import root_sum_of_squares
 from volsamp._base.types import Array
 from volsamp.measures import Measure, Uniform
 from volsamp.processes import OPE, DirichletDPP
-from volsamp.quadrature.result import root_sum_of_squares
-from volsamp.quadrature.rule import Estimate, QuadratureRule
+from volsamp.quadrature.result import Estimate
+from volsamp.quadrature.rule import QuadratureRule
+from volsamp.quadrature.runs import Runs
 
 
 class BardenetHardy:
@@ -90,8 +92,10 @@ class _Sandwich:
     row_scales: Array
     influence: Array
 
-    def __call__(self, rule: QuadratureRule, values: Array) -> Estimate:
-        value, freedom = rule.weights @ values, len(values) - self.basis.shape[1]
+    def __call__(self, weights: Array, runs: Runs) -> Estimate:
+        values = runs.columns
+        value = weights @ values
+        freedom = len(values) - self.basis.shape[1]
         if freedom < 4:
             return Estimate(value)
         scaled = values * self.row_scales[:, None]

@@ -5,8 +5,8 @@ import numpy as np
 from volsamp._base.limits import require_memory
 from volsamp._base.types import EPS, Array
 from volsamp.kernels import Kernel
-from volsamp.quadrature.surrogate import factorise
 from volsamp.rkhs.elements import Mean
+from volsamp.surrogate.posterior import factorise
 
 
 def squared_error(gram: Array, at_nodes: Array, weights: Array, mean: Mean) -> tuple[float, float]:

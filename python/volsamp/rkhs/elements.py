@@ -48,9 +48,9 @@ class Mean(ABC):
     def __call__(self, x: Array) -> Array:
         return self.with_gradient(x)[0]
 
-    def doubt(self, x: Array, coefficients: Array, constants: Array) -> Array:
-        """The cubature error in the integrals of `constants + κ(·, x) @ coefficients`."""
-        return np.zeros_like(constants)
+    def doubt(self, x: Array, coefficients: Array, constant: float) -> float:
+        """The cubature error in the integral of `constant + κ(·, x) @ coefficients`."""
+        return 0.0
 
 
 class Constant(Mean):
@@ -139,11 +139,11 @@ class Atoms(Mean):
         ]
         return self(x), np.vstack(gradients)
 
-    def doubt(self, x: Array, coefficients: Array, constants: Array) -> Array:
+    def doubt(self, x: Array, coefficients: Array, constant: float) -> float:
         if self.coarse is None:
-            return np.zeros_like(constants)
+            return 0.0
         gaps = self(x) - self.kernel._sums(x, *self.coarse)
-        return np.abs(gaps @ coefficients + constants * (self.total - self.coarse[1].sum()))
+        return float(abs(gaps @ coefficients + constant * (self.total - self.coarse[1].sum())))
 
 
 class Tabulated(Mean):
@@ -182,20 +182,53 @@ class Tabulated(Mean):
         return values, slopes
 
 
-class Separable(Mean):
-    """The product of one mean element for each axis, each in that axis's standard coordinate."""
+class Splined(Mean):
+    """A mean element on the line, from a table of its values and slopes, which is quicker to evaluate."""
 
-    def __init__(self, factors: list[Mean], shift: Array, scale: Array) -> None:
-        self.factors, self.shift, self.scale = factors, shift, scale
-        self.squared_norm = math.prod(factor.squared_norm for factor in factors)
-        self.tolerance = sum(factor.tolerance for factor in factors)
+    def __init__(self, mean: Mean, low: float, high: float, knots: int) -> None:
+        from scipy.interpolate import CubicHermiteSpline
+
+        # A little wider, so that rounding leaves the ends inside.
+        x = np.linspace(low - (high - low) / knots, high + (high - low) / knots, knots)
+        values, slopes = mean.with_gradient(x[:, None])
+        self.spline = CubicHermiteSpline(x, values, slopes[:, 0], extrapolate=False)
+        self.mean = mean
+        self.squared_norm = mean.squared_norm
+        self.tolerance = mean.tolerance
+
+    def with_gradient(self, x: Array) -> tuple[Array, Array]:
+        values = self.spline(x[:, 0])
+        slopes = self.spline(x, 1)
+        if (is_outside := np.isnan(values)).any():
+            values[is_outside], slopes[is_outside] = self.mean.with_gradient(x[is_outside])
+        return values, slopes
+
+
+class Separable(Mean):
+    """The product over the axes of `1 − share + share · factor`, each in that axis's standard coordinate."""
+
+    def __init__(self, factors: list[Mean], shift: Array, scale: Array, shares: Array | float = 1.0) -> None:
+        self.factors = factors
+        self.shift = shift
+        self.scale = scale
+        self.shares = shares
+        self.squared_norm = float(np.prod(1 - shares + shares * np.array([f.squared_norm for f in factors])))
+        self.tolerance = float(np.sum(shares * np.array([factor.tolerance for factor in factors])))
+        # Axes with the same factor are evaluated together.
+        self._axes = [
+            (f, [j for j, other in enumerate(factors) if other is f]) for f in dict.fromkeys(factors)
+        ]
 
     def with_gradient(self, x: Array) -> tuple[Array, Array]:
         z = (x - self.shift) / self.scale
-        values, slopes = zip(*(f.with_gradient(z[:, [i]]) for i, f in enumerate(self.factors)), strict=True)
-        ones = np.ones((1, len(x)))
-        before, after = (
-            np.cumprod([*ones, *values], axis=0),
-            np.cumprod([*ones, *values[:0:-1]], axis=0)[::-1],
-        )
-        return before[-1], (before[:-1] * after).T * np.hstack(slopes) / self.scale
+        values = np.empty(z.shape)
+        slopes = np.empty(z.shape)
+        for factor, axes in self._axes:
+            own_values, own_slopes = factor.with_gradient(z[:, axes].reshape(-1, 1))
+            values[:, axes] = own_values.reshape(len(z), len(axes))
+            slopes[:, axes] = own_slopes.reshape(len(z), len(axes))
+        values = 1 - self.shares + self.shares * values
+        others = np.ones(z.shape)
+        others[:, 1:] = np.cumprod(values[:, :-1], axis=1)
+        others[:, :-1] *= np.cumprod(values[:, :0:-1], axis=1)[:, ::-1]
+        return others[:, 0] * values[:, 0], others * slopes * (self.shares / self.scale)

@@ -8,7 +8,7 @@ import numpy as np
 from volsamp._base import checks
 from volsamp._base.matrices import pivoted_cholesky
 from volsamp._base.types import TINY, Array, Function
-from volsamp.kernels import Gaussian, Kernel, Sobolev
+from volsamp.kernels import Anova, Gaussian, Kernel, Sobolev
 from volsamp.kernels.stationary import Scaled
 from volsamp.measures import Measure, cubature
 from volsamp.measures.classical import NORMAL, UNIFORM
@@ -16,6 +16,11 @@ from volsamp.measures.general import AtomLine
 from volsamp.measures.line import Line
 from volsamp.rkhs.elements import Atoms, Constant, GaussianOnNormal, Mean, OnInterval, Separable, Tabulated
 from volsamp.rkhs.operator import is_resolvable
+
+# Unless cubature has converged this far, `g` must be spread over so many of its points.
+_RESOLVED = 1e-3
+_LEAST_CARRIERS = 20
+_MOST_ERROR = 0.3
 
 
 def standard_factors(kernel: Kernel, measure: Measure) -> list[tuple[Any, Line]] | None:
@@ -64,10 +69,13 @@ def mean_element(kernel: Kernel, measure: Measure, g: Function | None = None, no
             return Constant()
         if (root := normal_root(kernel, measure)) is not None:
             return GaussianOnNormal(kernel._lengths(measure.dim), measure.axes.shift, root)  # type: ignore[attr-defined]
-        pairs = standard_factors(kernel, measure) or []
+        base, shares = (
+            (kernel.base, kernel._shares(measure.dim)) if isinstance(kernel, Anova) else (kernel, 1.0)
+        )
+        pairs = standard_factors(base, measure) or []
         known = {pair: _on_line(*pair) for pair in set(pairs)}
         if len(factors := [mean for pair in pairs if (mean := known[pair])]) == measure.dim:
-            return Separable(factors, measure.axes.shift, measure.axes.scale)
+            return Separable(factors, measure.axes.shift, measure.axes.scale, shares)
     mean = _by_cubature(kernel, measure, g, nodes)
     if g is not None and mean.coarse is not None:
         # Two rules can agree on a jump by chance, so a far finer one has the last word.
@@ -105,6 +113,12 @@ def weighted_rule(measure: Measure, g: Function | None) -> tuple[cubature.Rule, 
             "g is zero at every point tried: use a measure that has more mass where g is not zero"
         )
     points, weights = _weighted(measure, g, rule)
+    is_carried_by_few = found[0] ** 2 < _LEAST_CARRIERS * (weights @ weights)
+    if error > _MOST_ERROR or (error > _RESOLVED and is_carried_by_few):
+        raise ValueError(
+            "g is too concentrated to integrate against this measure, since a few points carry it: "
+            "make its density part of the measure"
+        )
     return (points[weights != 0], weights[weights != 0]), float(min(error, 1) * found[0])
 
 

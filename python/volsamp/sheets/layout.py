@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from volsamp.sheets import numerals
@@ -12,6 +13,10 @@ from volsamp.sheets.reading import Grid, Row, Unreadable
 # The header is sought among so many rows, and a column's type is judged from so many.
 _HEAD = 2000
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?")
+# Summaries are among so many last rows.
+_LAST_ROWS = 8
+_NUMBER = "number"
+_WORDS = "words"
 _NAME_THEM = "name the columns with --columns"
 
 
@@ -86,6 +91,12 @@ def _is_words(cell: Any) -> bool:
     return is_text and not numerals.has_no_value(cell) and not numerals.is_meant_as_number(cell)
 
 
+def _kind(label: Any) -> str:
+    if numerals.is_number(label):
+        return _NUMBER
+    return "empty" if label == "" else "code" if re.search(r"\d", str(label)) else _WORDS
+
+
 class Body:
     """The rows below a header, judged by the columns that are `used`.
 
@@ -96,6 +107,11 @@ class Body:
         self.grid = grid
         self.header = header
         self.used = used
+        # The table reaches to an untitled column on each side, and takes that in if it is the first.
+        untitled = [j for j, title in enumerate(header.cells) if clean(title) == ""]
+        before = max((j for j in untitled if j < used[0]), default=-1)
+        after = min((j for j in untitled if j > used[-1]), default=len(header.cells))
+        self._span = slice(before + 1 if before else 0, after)
         self.rows = [row for row in rows if any(cell != "" for cell in self._cells(row))]
         first_block = self.rows[: next(self._block_starts(), _HEAD)][:_HEAD]
         columns = zip(
@@ -109,7 +125,7 @@ class Body:
     def _numeric_cells(self, row: Row) -> list[Any]:
         return list(itertools.compress(self._cells(row), self.is_numeric))
 
-    def _block_starts(self) -> Any:
+    def _block_starts(self) -> Iterator[int]:
         """The places of the rows that follow an empty one."""
         return (k for k in range(1, len(self.rows)) if self.rows[k].line > self.rows[k - 1].line + 1)
 
@@ -125,36 +141,37 @@ class Body:
         is_comment = str(filled[0]).startswith("# ")
         return is_comment or (filled[0] in self._numeric_cells(row) and _is_words(filled[0]))
 
+    def _is_heading(self, row: Row) -> bool:
+        """Words in every numeric column, and no number in the table: units, or another table's header."""
+        words = [cell for cell in self._numeric_cells(row) if cell != ""]
+        has_number = any(numerals.is_number(clean(cell)) for cell in row.cells[self._span])
+        return bool(words) and all(cell == "-" or _is_words(cell) for cell in words) and not has_number
+
     def _is_units(self, row: Row) -> bool:
-        """Words in the numeric columns, and nothing that a run has in the others."""
-        cells = self._cells(row)
         labels = [
-            cell for cell, numeric in zip(cells, self.is_numeric, strict=True) if not numeric and cell != ""
+            cell for cell, numeric in zip(self._cells(row), self.is_numeric, strict=True) if not numeric
         ]
-        recurs = any(label in self._cells(other) for other in self.rows[1:_HEAD] for label in labels)
-        numbers = [cell for cell in self._numeric_cells(row) if cell != ""]
-        beside = row.cells[: max(self.used) + 2]
-        has_number = any(numerals.is_number(clean(cell)) for cell in beside)
-        is_alone = len(_filled(self.header)) == 1
-        return (
-            bool(numbers)
-            and all(cell == "-" or _is_words(cell) for cell in numbers)
-            and not (recurs or has_number or is_alone)
+        recurs = any(
+            label != "" and label in self._cells(other) for other in self.rows[1:_HEAD] for label in labels
         )
+        return self._is_heading(row) and not recurs and len(_filled(self.header)) > 1
+
+    def _is_notes(self, place: int, block: list[Row]) -> bool:
+        if not any(self.is_numeric):
+            return self._is_legend_of_labels(place, block)
+        first = block[0]
+        if self._starts_a_run(first):
+            return False
+        if self._is_heading(first) and not self._is_caption(first):
+            return True
+        is_words = _is_words(next(cell for cell in self._cells(first) if cell != ""))
+        return is_words and not any(map(self._is_complete, block))
 
     def _notes_start(self) -> int:
-        """The place from which the rows are a legend or notes, below an empty row."""
+        """The place from which the rows are a legend, notes or another table, below an empty row."""
         start = len(self.rows)
         for place in reversed(list(self._block_starts())):
-            block = self.rows[place:start]
-            if not any(self.is_numeric):
-                if not self._is_legend_of_labels(place, block):
-                    break
-            elif (
-                any(map(self._is_complete, block))
-                or not _is_words(next(cell for cell in self._cells(block[0]) if cell != ""))
-                or self._starts_a_run(block[0])
-            ):
+            if not self._is_notes(place, self.rows[place:start]):
                 break
             start = place
         return start
@@ -196,9 +213,33 @@ class Body:
             raise ValueError(f"{self.grid.path} holds no table: it needs a header and at least one row")
         for row in rows:
             self._check(row)
-        for row in rows[1:][-3:]:
-            if _SUMMARY.fullmatch(key(label := _filled(row)[0])) and label not in _filled(rows[0]):
-                raise ValueError(
-                    f"{_place(self.grid, row)}: this row looks like a summary and not a run; delete it"
-                )
+        for row in self._misfits(rows):
+            raise ValueError(
+                f"{_place(self.grid, row)}: this row could be a run, or a summary or legend; "
+                "delete it, or label it as the other runs are, with no empty row above it"
+            )
         return rows
+
+    def _misfits(self, rows: list[Row]) -> Iterator[Row]:
+        """Rows that have a run's settings, but stand out as `Mean,50,3` does."""
+        lead = self._span.start
+        labels = [clean(row.cells[lead]) if lead < len(row.cells) else "" for row in rows]
+        for row, label in list(zip(rows, labels, strict=True))[1:][-_LAST_ROWS:]:
+            if _SUMMARY.fullmatch(key(label)) and labels.count(label) == 1:
+                yield row
+        gaps = [k for k in range(1, len(rows)) if rows[k].line > rows[k - 1].line + 1]
+        last_block = gaps[-1] if gaps and len(rows) - gaps[-1] <= min(gaps[-1], _LAST_ROWS) else len(rows)
+        if lead not in self.used:
+            kinds = list(map(_kind, labels))
+            ((usual, _),) = Counter(kinds[1:last_block] or kinds).most_common(1)
+            for k in (k for k, kind in enumerate(kinds) if kind != usual):
+                is_unnumbered = usual == _NUMBER and (kinds[k] == _WORDS or (k == 0 and labels[k] == ""))
+                if is_unnumbered or k >= last_block:
+                    yield rows[k]
+        elif last_block < len(rows) and len(self.used) > 1:
+            # Below runs that keep to a few levels, one with none of them.
+            levels = [Counter(column) for column in zip(*map(self._cells, rows[:last_block]), strict=True)]
+            if all(min(counts.values()) > 1 for counts in levels):
+                yield from (
+                    row for row in rows[last_block:] if not any(map(Counter.get, levels, self._cells(row)))
+                )

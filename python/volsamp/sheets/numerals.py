@@ -17,9 +17,9 @@ _SPELLINGS = {
     for mark, other in (".,", ",.")
 }
 _NO_VALUE = re.compile(r"|n[./]?[ad]\.?|nan|null|none|[-+]?inf(inity)?|[-–—?.*]|#.*[!?]|#n/a", re.IGNORECASE)
-_WITH_MORE = re.compile(r"[$€£<>≤≥~(] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( \S+|[$€£°-]\S?)")
-# Leading zeros, a well such as 2E1, or a whole number with more digits than a float keeps.
-_LIKE_A_CODE = re.compile(r"0\d+|\d+E\d+|\d{16,}")
+_WITH_MORE = re.compile(r"[$€£<>≤≥~(] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( \S+|[$€£°]\S?|-)")
+# Leading zeros, a well such as 2E1, more digits than a float keeps, or a percentage.
+_LIKE_A_CODE = re.compile(r"0\d+|\d+E\d+|\d{16,}|.*%")
 _LONGEST = 400
 
 

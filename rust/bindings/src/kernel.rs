@@ -36,6 +36,24 @@ impl Stationary {
     }
 }
 
+/// A built-in product kernel with a share for each axis.
+#[pyclass(frozen, module = "volsamp._core")]
+pub struct Anova(kernel::Anova);
+
+#[pymethods]
+impl Anova {
+    #[new]
+    fn new(base: &Stationary, shares: Vec<f64>) -> Self {
+        Self(kernel::Anova { base: base.0.clone(), shares })
+    }
+
+    fn gradient<'py>(&self, py: Python<'py>, x: In2, y: In2, weights: In2) -> PyResult<Out2<'py>> {
+        let (x, y, weights) = (columns(&x)?, columns(&y)?, columns(&weights)?);
+        let work = Work { label: "gradient", total: 0, flops: 4.0 * cost(x.nrows(), x.ncols(), y.ncols()) };
+        Ok(rows(py, work.run(py, |job| self.0.gradient(job.task, x, y, weights))?.as_ref()))
+    }
+}
+
 /// About how many flops `rows × columns` kernel values take.
 pub fn cost(dim: usize, rows: usize, columns: usize) -> f64 {
     (8.0 * dim as f64 + 60.0) * rows as f64 * columns as f64
@@ -45,6 +63,7 @@ pub fn cost(dim: usize, rows: usize, columns: usize) -> f64 {
 #[derive(FromPyObject)]
 pub enum Given<'py> {
     Stationary(PyRef<'py, Stationary>),
+    Anova(PyRef<'py, Anova>),
     Table(In2<'py>),
     Other(Option<Py<PyAny>>),
 }
@@ -60,6 +79,7 @@ impl Given<'_> {
     pub fn detach(&self, py: Python) -> PyResult<Detached<'_>> {
         Ok(match self {
             Self::Stationary(kernel) => Detached::Native(&kernel.0),
+            Self::Anova(kernel) => Detached::Native(&kernel.0),
             Self::Table(matrix) => Detached::Table(Table(columns(matrix)?)),
             Self::Other(None) => Detached::Native(&Linear),
             Self::Other(Some(function)) => Detached::Function(Arc::new(function.clone_ref(py))),

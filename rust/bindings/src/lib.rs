@@ -18,7 +18,7 @@ mod _core {
     #[pymodule_export]
     use crate::finite::{Spectral, Symmetric, up_down};
     #[pymodule_export]
-    use crate::kernel::{Stationary, gram, kernel_sums};
+    use crate::kernel::{Anova, Stationary, gram, kernel_sums};
     #[pymodule_export]
     use crate::landmarks::{explained, improve, random_pivots, scatter};
     #[pymodule_export]

@@ -45,7 +45,9 @@ class Certificate:
         """A lower bound, for a design of `n` runs with this score."""
         return float(np.exp(min((score - self.ceiling(n)) / self.degree, 0))) if np.isfinite(score) else 0.0
 
-    def bound(self, criterion: Information, rows: Array, n: float) -> float:
-        """The same for a design's whitened rows, among which may be a peak that the search missed."""
-        checked = self if self.is_proven else self.raised(slopes_of(rows, self.gradient))
+    def bound(
+        self, criterion: Information, rows: Array, n: float, inside: Array | slice = slice(None)
+    ) -> float:
+        """The same for a design's whitened rows. Those `inside` the domain may show a peak that was missed."""
+        checked = self if self.is_proven else self.raised(slopes_of(rows[inside], self.gradient))
         return checked.efficiency(float(criterion.scores(rows)), n)

@@ -1,5 +1,6 @@
 //! Positive semi-definite kernels, evaluated on blocks of points.
 
+mod anova;
 mod stationary;
 
 use faer::prelude::ReborrowMut;
@@ -9,6 +10,7 @@ use crate::linalg::{
 };
 use crate::task::tiles;
 use crate::{Result, Task};
+pub use anova::Anova;
 pub use stationary::{Profile, Stationary};
 
 /// A kernel on points that are the columns of column-major matrices.

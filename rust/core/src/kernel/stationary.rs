@@ -22,17 +22,17 @@ pub enum Profile {
 }
 
 /// A kernel of `δ = scales ∘ (x − y)`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Stationary {
-    profile: Profile,
-    scales: Vec<f64>,
-    polynomial: Vec<f64>,
+    pub(super) profile: Profile,
+    pub(super) scales: Vec<f64>,
+    pub(super) polynomial: Vec<f64>,
     /// `p′` for the periodic profile, and `p′ − p` for the others.
-    slope: Vec<f64>,
+    pub(super) slope: Vec<f64>,
 }
 
 /// Differences are capped here, where every profile is zero, so that no power overflows.
-const FAR: f64 = 400.0;
+pub(super) const FAR: f64 = 400.0;
 
 impl Stationary {
     /// One scale for each axis, and the coefficients of `p` from the constant up.
@@ -225,7 +225,7 @@ impl Stationary {
 }
 
 #[inline(always)]
-fn first_column(a: ViewMut<'_>) -> (&mut [f64], ViewMut<'_>) {
+pub(super) fn first_column(a: ViewMut<'_>) -> (&mut [f64], ViewMut<'_>) {
     let (first, rest) = a.split_at_col_mut(1);
     (column_mut(first, 0), rest)
 }

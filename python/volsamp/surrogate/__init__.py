@@ -1,0 +1,1 @@
+"""Gaussian process surrogates, which quadrature and interpolation share."""
