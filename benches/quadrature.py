@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 import volsamp as vs
-from genz import DIFFICULTY, genz
-from scipy import integrate, stats
+from scipy import stats
 from scipy.stats import qmc
 from timing import best_time, header, row, seconds, versus
 from volsamp.kernels import Gaussian, ProductMatern, Sobolev
@@ -82,48 +81,6 @@ def volume() -> None:
         row(f"One step of the chain, n = {n}", seconds((long - short) / 10_000))
 
 
-def _genz_run(family: str, dim: int, rng: np.random.Generator) -> list[float]:
-    f, exact = genz(family, dim, rng)
-    start = time.perf_counter()
-    result = vs.integrate(f, vs.Uniform([0] * dim, 1), 512, rng=rng)
-    elapsed = time.perf_counter() - start
-    sobol = [f(qmc.Sobol(dim, rng=rng).random(512)).mean() - exact for _ in range(8)]
-    quad = [
-        integrate.qmc_quad(
-            lambda X: f(np.atleast_2d(X.T)), [0] * dim, [1] * dim, n_points=64, qrng=qmc.Sobol(dim, rng=rng)
-        )
-        for _ in range(4)
-    ]
-    peers = _rms(sobol), _rms([found.integral - exact for found in quad])
-    return [result.value - exact, result.interval()[1] - result.value, *peers, elapsed]
-
-
-def _rms(values: Any) -> float:
-    return float(np.sqrt(np.mean(np.square(values))))
-
-
-def families(repeats: int = 40) -> None:
-    header(
-        "Genz family",
-        "d",
-        "RMSE",
-        "Sobol' / ours",
-        "`qmc_quad` / ours",
-        "Coverage",
-        "Half-width / RMSE",
-        "Longest call",
-    )
-    for family in DIFFICULTY:
-        for dim in 2, 4, 8:
-            rng = np.random.default_rng(dim)
-            error, half, sobol, quad, elapsed = np.array(
-                [_genz_run(family, dim, rng) for _ in range(repeats)]
-            ).T
-            ratios = (f"{_rms(peer) / _rms(error):.3g}" for peer in (sobol, quad))
-            honesty = f"{np.mean(np.abs(error) <= half):.0%}", f"{np.median(half) / _rms(error):.1f}"
-            row(family, dim, f"{_rms(error):.1e}", *ratios, *honesty, seconds(elapsed.max()))
-
-
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["errors", "emukit", "volume", "families"]:
+    for name in sys.argv[1:] or ["errors", "emukit", "volume"]:
         globals()[name]()

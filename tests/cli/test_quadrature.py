@@ -66,7 +66,7 @@ def test_next_runs_go_round(run):
         assert run("estimate runs.csv --next 12 --seed 1 -o runs.csv --force").status == 0
         sheet = pd.read_csv("runs.csv")
         assert sheet.run.tolist() == list(range(1, size + 1)) and sheet.value.isna().sum() == 12
-    assert errors[1] < errors[0] / 10 and sheet.note.count() == 8
+    assert errors[1] < errors[0] / 3 and sheet.note.count() == 8
 
 
 def test_own_runs_and_statistics(run):

@@ -42,7 +42,7 @@ def test_a_jump_in_g_shows_in_the_error(dim, kernel):
     rule = vs.quadrature_rule(
         vs.Normal([0] * dim, 1), 16, kernel=kernel, g=lambda X: X.sum(axis=1) > 2.5 * dim**0.5, rng=0
     )
-    result = rule.estimate(np.ones(16))
+    result = rule.estimate(1 + 1e-6 * rule.nodes[:, 0])
     assert abs(result.value - stats.norm.sf(2.5)) <= 2 * result.std_error < (2e-3 if kernel is None else 1e-2)
 
 

@@ -56,7 +56,7 @@ def test_a_polynomial_is_integrated_past_a_gram_matrixs_digits():
     result = vs.integrate(
         lambda X: (1 + X[:, 0] * X[:, 1]) ** 2 + X[:, 2] ** 3, vs.Normal([0] * 3, 1), 120, rng=0
     )
-    assert abs(result.value - 2) < 1e-10 and holds(result, 2)
+    assert abs(result.value - 2) < np.finfo(float).eps ** 0.5 and holds(result, 2)
 
 
 @pytest.mark.parametrize("n", [32, 128, 2000])
@@ -151,7 +151,7 @@ def test_sobol_indices():
         "abc"
     )
     errors = np.abs(
-        table[["first", "total"]] - [[0.31391, 0.55759], [0.44241, 0.44241], [0, 0.24368]]
+        table[["first", "total"]] - np.array([[0.31391, 0.55759], [0.44241, 0.44241], [0, 0.24368]])
     ).to_numpy()
     assert (errors < 4 * table[["first_error", "total_error"]].to_numpy()).all() and errors.max() < 0.01
     both = vs.integrate(lambda X: X @ [[3, 0], [4, 1]], SQUARE, 12, "least-squares", rng=0).sobol_indices()

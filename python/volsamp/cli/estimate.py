@@ -72,7 +72,7 @@ def _run_numbers(sheet: Sheet, about: Description) -> Array:
 
 
 def _estimate(nodes: Array, values: Array, measure: Measure, about: Description | None) -> Integral:
-    """An unbiased method needs all of its runs. Its weights follow from the nodes, so the sheet's are not read."""
+    """An unbiased method needs all of its runs. Its weights follow from the nodes, not from the sheet."""
     if (
         about is None
         or about.method not in unbiased.METHODS
@@ -88,8 +88,9 @@ def _estimate(nodes: Array, values: Array, measure: Measure, about: Description 
 def _lines(names: list[str], quantity: str, found: Any, level: float) -> Iterator[Line]:
     """For an integral or a statistic."""
     bars = [[None] * len(names)] * 3 if found.std_error is None else [found.std_error, *found.interval(level)]
-    for name, *numbers in zip(names, found.value, *bars, strict=True):
-        yield Line(name, *(None if number is None else float(number) for number in numbers), quantity)  # type: ignore[arg-type, call-arg]
+    for name, value, *bar in zip(names, found.value, *bars, strict=True):
+        error, low, high = (None if number is None else float(number) for number in bar)
+        yield Line(name, float(value), error, low, high, quantity)
 
 
 def _index_lines(names: list[str], result: Integral, level: float) -> Iterator[Line]:

@@ -29,7 +29,7 @@ def _call(text: str) -> tuple[str, list[float], dict[str, float]]:
 
 
 def _law(text: str, lebesgue: bool) -> Any:
-    interval = Lebesgue if lebesgue else Uniform, as_measure
+    interval = Lebesgue if lebesgue else Uniform
     ends = [numerals.parse(end.strip(), ".") for end in text.split(":")]
     if len(ends) == 2 and None not in ends and "," not in text:
         return interval(*ends)

@@ -37,7 +37,7 @@ def sobol_indices(result: Integral, output: int = 0, *, ax: Axes | None = None) 
 
 
 def distribution(result: Integral, output: int = 0, *, ax: Axes | None = None) -> Axes:
-    """The output's density by its surrogate, with a band for 90% of the posterior's draws, and the runs below."""
+    """The output's density by its surrogate, with a 90% band, and the runs below."""
     samples = result._samples(_checked(result, output))
     edges = np.histogram_bin_edges(
         samples[:, 0], _BINS, tuple(np.quantile(samples[:, 0], [_TAIL, 1 - _TAIL]))

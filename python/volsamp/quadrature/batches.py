@@ -19,7 +19,8 @@ Plan = Generator[Array, Array, tuple[QuadratureRule, Array]]
 _PILOT_SHARE = 3
 _LEAST_PILOT = 8
 _PEAK_BATCHES = 4
-# With a tolerance, the first rule has a base and so many nodes for each axis; each later one is larger by a factor.
+# With a tolerance, the first rule has a base and so many nodes for each axis.
+# Each later one is larger by a factor.
 _FIRST_NODES = 16
 _FIRST_PER_AXIS = 4
 _GROWTH = 1.6

@@ -60,11 +60,20 @@ class Inputs(Frozen):
         return atoms_of(self.measure)
 
     @lazy
+    def _weighted(self) -> tuple[cubature.Rule, float]:
+        return weighted_rule(self.measure, self.g)
+
+    @property
+    def absolute_mass(self) -> float:
+        """The integral of `|g|`."""
+        return self.measure.mass * (1.0 if self.g is None else float(np.abs(self._weighted[0][1]).sum()))
+
+    @lazy
     def _rule(self) -> tuple[cubature.Rule, float] | None:
         """Points of the frame that stand for `g dμ`, with their error, unless `mean_element` does better."""
         if self.measure.axes is not None and self.g is None:
             return None
-        (points, weights), slack = weighted_rule(self.measure, self.g)
+        (points, weights), slack = self._weighted
         if self.measure.axes is not None and slack <= _SMOOTH * np.abs(weights).sum():
             return None
         return (self.frame.convert(points), weights), slack

@@ -98,7 +98,7 @@ def _require_inside(points: Array, measure: Measure) -> None:
         name = f"input {measure.names[axis]!r}" if measure.names else f"column {axis}"
         low, high = measure.bounds[:, axis]
         raise ValueError(
-            f"node {row} has {points[row, axis]:g} in {name}, outside the measure's range, {low:g} to {high:g}"
+            f"node {row} has {points[row, axis]:g} in {name}, outside the measure's range {low:g} to {high:g}"
         )
 
 

@@ -41,6 +41,8 @@ _POOL_EFFORT = 2e8
 # Nodes go about as far into a tail as this many times as many random draws would.
 _REACH = 10
 _KNOTS = 1025
+# Close nodes at the edge of a tail would otherwise get large weights of opposite signs.
+_WEIGHTS_NUGGET = 1e-7
 # A measure with no independent axes is stood for by so many of its points.
 _STAND_INS = 4096
 
@@ -65,7 +67,7 @@ def _quick_mean(kernel: Scaled, inputs: Inputs, size: int) -> Mean:
     ends = np.array([tail(size), 1 - tail(size)])
     lines = dict(zip(mean.factors, measure.axes.lines, strict=True))
     quick = {
-        factor: factor if isinstance(line, AtomLine) else Splined(factor, *line.quantile(ends), _KNOTS)
+        factor: factor if isinstance(line, AtomLine) else Splined(factor, line.quantile(ends), _KNOTS)
         for factor, line in lines.items()
     }
     return Separable([quick[factor] for factor in mean.factors], mean.shift, mean.scale, mean.shares)
@@ -108,12 +110,12 @@ def default_weights(inputs: Inputs, nodes: Array) -> Array:
     kernel = _smooth_kernel(*nodes.shape)
     if not _can_place(inputs, len(nodes)):
         return plain_weights(inputs, nodes)
-    posterior = Posterior(kernel, inputs.frame.convert(nodes), np.zeros(len(nodes)))
+    posterior = Posterior(kernel, inputs.frame.convert(nodes), np.zeros(len(nodes)), _WEIGHTS_NUGGET)
     return inputs.measure.mass * posterior.weights(inputs.mean(kernel, len(nodes))).weights
 
 
 def plain_weights(inputs: Inputs, nodes: Array) -> Array:
-    """For nodes from `further_points`: equal, or on atoms in proportion to their masses; and then times `g`."""
+    """For nodes from `further_points`: equal, or on atoms in proportion to their masses; times `g`."""
     shares = np.ones(len(nodes))
     if inputs.atoms is not None:
         points, masses = inputs.atoms

@@ -10,12 +10,14 @@ from volsamp._base.rows import keys
 from volsamp._base.scales import root_sum_of_squares
 from volsamp._base.types import Array
 from volsamp.kernels import Anova, Gaussian
-from volsamp.quadrature.error_bar import ErrorBar, error_bar
+from volsamp.quadrature.error_bar import ErrorBar, error_bar, freedom_of, joined
 from volsamp.quadrature.inputs import Inputs
 from volsamp.quadrature.peaks import Peak
 from volsamp.rkhs.elements import Atoms, Mean
+from volsamp.surrogate.frames import AxesFrame
 from volsamp.surrogate.logarithm import LogRegression, is_peaked
 from volsamp.surrogate.polynomial import polynomial_weights
+from volsamp.surrogate.posterior import Posterior
 from volsamp.surrogate.regression import Regression
 
 # The surrogate interpolates this many nodes; the others correct its integral.
@@ -26,6 +28,8 @@ _MOST_NUGGET = 1e-10
 _MOST_POLYNOMIAL_NODES = 768
 # A peak is unresolved while one node has this share of the sum.
 _CARRYING_SHARE = 0.6
+# A node is in the outer shell of a long tail past this share of the furthest node's score.
+_SHELL = 0.8
 
 
 class Found(NamedTuple):
@@ -39,15 +43,12 @@ def integral_of(model: Regression, mean: Mean) -> Found:
     """The surrogate's integral, with the error of the mean element's own cubature."""
     posterior = model.posterior
     weighted = posterior.weights(mean)
-    error, freedom = error_bar(weighted, model.optimism)
+    bar = error_bar(weighted, model.optimism)
     size = np.sqrt(np.mean(posterior.values**2))
     cubature_error = np.hypot(
         mean.doubt(posterior.nodes, posterior.coefficients, posterior.constant), mean.slack * size
     )
-    bar = ErrorBar(
-        float(np.hypot(error, cubature_error)),
-        freedom if error > cubature_error else len(posterior.nodes) - 1,
-    )
+    bar = joined(bar, ErrorBar(float(cubature_error), max(len(posterior.nodes) - 1, 1)))
     return Found(posterior.weighted_sum(weighted.weights, mean.total), bar)
 
 
@@ -117,23 +118,42 @@ class Output(Frozen):
     def _of_regression(self, model: Regression) -> Found:
         """By the kernel, or by its polynomials if they show a smaller error."""
         posterior = model.posterior
+        mean = self.inputs.mean(posterior.kernel, len(posterior.nodes))
+        found = integral_of(model, mean)
+        tails = self._tail_error(posterior, mean, found.value)
+        if (other := self._by_polynomials(model)) and other.bar.std_error < found.bar.std_error:
+            found = other
+        return Found(found.value, joined(found.bar, tails))
+
+    def _tail_error(self, posterior: Posterior, mean: Mean, value: float) -> ErrorBar:
+        """What changes when the outer nodes of the long tails are left out together.
+
+        Singly they vouch for each other, and say nothing of the mass beyond them.
+        """
+        frame = self.inputs.frame
+        scores = np.abs(posterior.nodes[:, frame.long_tails if isinstance(frame, AxesFrame) else []])
+        is_inner = (scores <= _SHELL * scores.max(axis=0)).all(axis=1)
+        if is_inner.all() or 2 * is_inner.sum() < len(is_inner):
+            return ErrorBar(0.0, np.inf)
+        inner = Posterior(
+            posterior.kernel, posterior.nodes[is_inner], posterior.values[is_inner], posterior.nugget
+        )
+        change = inner.weighted_sum(inner.weights(mean).weights, mean.total) - value
+        return ErrorBar(abs(change), np.sum(~is_inner))
+
+    def _by_polynomials(self, model: Regression) -> Found | None:
+        posterior = model.posterior
         kernel: Anova = posterior.kernel
-        found = integral_of(model, self.inputs.mean(kernel, len(posterior.nodes)))
         axes = self.inputs.placed_on.axes
         is_smooth = isinstance(kernel.base, Gaussian) or kernel.base.nu >= _LEAST_SMOOTHNESS
         is_suited = (
             is_smooth and posterior.nugget < _MOST_NUGGET and len(posterior.nodes) <= _MOST_POLYNOMIAL_NODES
         )
         if not is_suited or axes is None or self.inputs.g is not None:
-            return found
+            return None
         if (weighted := polynomial_weights(axes, kernel, posterior.nodes, posterior.values)) is None:
-            return found
-        bar = error_bar(weighted, model.optimism)
-        return (
-            Found(posterior.weighted_sum(weighted.weights, 1.0), bar)
-            if bar.std_error < found.bar.std_error
-            else found
-        )
+            return None
+        return Found(posterior.weighted_sum(weighted.weights, 1.0), error_bar(weighted, model.optimism))
 
     def _corrected(self, model: Regression, found: Found) -> Found:
         """With the mean residual at the nodes that were not interpolated."""
@@ -144,19 +164,11 @@ class Output(Frozen):
             self.inputs.g, self.nodes[rest]
         )
         correction = residuals.sum() / len(self.nodes)
-        own_error = found.bar.std_error * MOST_INTERPOLATED / len(self.nodes)
+        own = found.bar._replace(std_error=found.bar.std_error * MOST_INTERPOLATED / len(self.nodes))
+        spread = ErrorBar(float(root_sum_of_squares(residuals)) / len(self.nodes), freedom_of(residuals))
         # Where the nodes may not follow the measure, the whole correction is in doubt.
-        errors = np.r_[own_error, residuals / len(self.nodes), 0 if self.is_spread else correction]
-        error = float(root_sum_of_squares(errors))
-        return Found(
-            found.value + correction,
-            ErrorBar(
-                error,
-                error**4 / (np.sum(errors[1:-1] ** 4) + own_error**4 / found.bar.degrees_of_freedom)
-                if error > 1e-70
-                else np.inf,
-            ),
-        )
+        doubt = ErrorBar(0.0 if self.is_spread else abs(correction), np.inf)
+        return Found(found.value + correction, joined(own, spread, doubt))
 
     def _on_atoms(self, points: Array, masses: Array) -> Found:
         """The atoms that were evaluated count exactly, and the surrogate stands in for the others."""
@@ -166,7 +178,7 @@ class Output(Frozen):
         counts = np.bincount(hits, minlength=len(points))
         means = np.bincount(hits, values, len(points)) / np.maximum(counts, 1)
         # Repeats that disagree show noise, which no atom is free of.
-        spare = len(hits) - np.count_nonzero(counts)
+        spare = len(hits) - int(np.count_nonzero(counts))
         noise = root_sum_of_squares(values - means[hits]) / np.sqrt(max(spare, 1))
         noise_error = float(noise * root_sum_of_squares(masses[counts > 0] / np.sqrt(counts[counts > 0])))
         if self.is_complete:

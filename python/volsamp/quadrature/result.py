@@ -94,7 +94,8 @@ class Integral(Result):
         """The lower and upper end of a confidence interval. For a probability it stays within `[0, 1]`."""
         if self.std_error is None:
             raise ValueError(
-                f"one {self.method!r} rule of {len(self.nodes)} nodes gives no error bar: pass repeats=5 or more"
+                f"one {self.method!r} rule of {len(self.nodes)} nodes gives no error bar: "
+                "pass repeats=5 or more"
             )
         return interval_of(self.value, self.std_error, self.degrees_of_freedom, level, self._limits)
 
@@ -155,7 +156,7 @@ class Integral(Result):
         )
 
     def sobol_indices(self) -> Any:
-        """The share of the variance that is due to each input: alone (`first`), and with its interactions (`total`).
+        """Each input's share of the variance: alone (`first`), and with its interactions (`total`).
 
         Returns a DataFrame with a row for each input, and standard errors in `first_error` and
         `total_error`. With several outputs, its index also has the output's number.
@@ -202,12 +203,12 @@ def finished(runs: Runs, found: Estimate, method: str, mass: float, is_weighted:
     is_event = np.isin(np.nan_to_num(runs.values.reshape(columns.shape)), (0, 1)).all(axis=0) & (
         not is_weighted
     )
-    limits = np.where(is_event, [[0], [mass]], [[-np.inf], [np.inf]])
+    limits = np.array([np.where(is_event, 0, -np.inf), np.where(is_event, mass, np.inf)])
     freedom = np.broadcast_to(found.degrees_of_freedom, len(counts)).astype(float)
     error = None
     with np.errstate(over="ignore"):
         value = found.value * runs.scales
-        if (found.std_error is not None and counts.min() > 2) or np.all(found.is_complete):
+        if found.std_error is not None and (counts.min() > 2 or np.all(found.is_complete)):
             # Equal values are no proof of a constant: they leave room for a rare event of their own size.
             is_open = (low == high) & ~np.asarray(found.is_complete)
             unseen = is_open * UNSEEN * mass / counts * np.where(high == 0, 1, np.abs(high) * runs.scales)
@@ -243,15 +244,9 @@ def average(parts: Sequence[Integral], unbiased: bool) -> Integral:
         # Repeats share their bias, which the spread cannot see.
         error = np.maximum(error, np.mean([part.std_error for part in parts], axis=0) / runs.scales)
         freedom = np.maximum(freedom, first.degrees_of_freedom)
-    is_complete = (
-        bool(np.all(np.isinf(first.degrees_of_freedom)))
-        and not unbiased
-        and first._runs.outputs[0].is_complete
-    )
+    is_complete = not unbiased and first._runs.outputs[0].is_complete
     found = Estimate(value, error, freedom, first.kernel, is_complete)
     whole = finished(runs, found, first.method, runs.measure.mass, is_weighted=False)
-    return (
-        dataclasses.replace(whole, std_error=_plain(np.reshape(error * runs.scales, np.shape(whole.value))))
-        if whole.std_error is None
-        else whole
-    )
+    # Two repeats of one node each still show a spread.
+    spread = _plain(np.reshape(error * runs.scales, np.shape(whole.value)))
+    return whole if whole.std_error is not None else dataclasses.replace(whole, std_error=spread)

@@ -98,6 +98,8 @@ class QuadratureRule(Result):
             found = self._estimator(self.weights, runs)
             method = self.method
         mass = self.measure.mass if self.g is None else float(np.abs(self.weights).sum())
+        if self._inputs is not None:
+            mass = self._inputs.absolute_mass
         return finished(runs, found, method, mass, is_weighted=self.g is not None)
 
     def extend(self, n: int, rng: Seed = None) -> "QuadratureRule":

@@ -18,7 +18,7 @@ from volsamp.surrogate.logarithm import LogRegression
 
 
 class Runs(Frozen):
-    """Nodes and their `(n,)` or `(n, m)` values, in which NaN marks a failure. All else is computed on first use.
+    """Nodes and their `(n,)` or `(n, m)` values, with NaN for a failure. All else is computed on first use.
 
     Attributes
     ----------

@@ -72,7 +72,10 @@ def _with_error(statistic: Callable[[Array], Array], samples: Array) -> tuple[Ar
 
 
 def _indices(samples: Array) -> Array:
-    """First-order (Saltelli and others 2010) and total (Jansen 1999), from the rows `A, B, A with each column of B`."""
+    """First-order (Saltelli and others 2010) and total (Jansen 1999).
+
+    The rows are `A`, `B`, and `A` with each column of `B`.
+    """
     centred = samples - samples[:, :2].mean(axis=(0, 1))
     changes = centred[:, 2:] - centred[:, :1]
     variance = np.mean(centred[:, :2] ** 2, axis=(0, 1))

@@ -185,9 +185,10 @@ class Tabulated(Mean):
 class Splined(Mean):
     """A mean element on the line, from a table of its values and slopes, which is quicker to evaluate."""
 
-    def __init__(self, mean: Mean, low: float, high: float, knots: int) -> None:
+    def __init__(self, mean: Mean, ends: Array, knots: int) -> None:
         from scipy.interpolate import CubicHermiteSpline
 
+        low, high = ends
         # A little wider, so that rounding leaves the ends inside.
         x = np.linspace(low - (high - low) / knots, high + (high - low) / knots, knots)
         values, slopes = mean.with_gradient(x[:, None])

@@ -91,6 +91,8 @@ class AxesFrame(Frame):
     ----------
     image : Measure
         The measure in this frame, with unit mass.
+    long_tails : list of int
+        The axes that are carried to normal scores.
     """
 
     def __init__(self, measure: Measure) -> None:
@@ -104,6 +106,7 @@ class AxesFrame(Frame):
         shift, scale = np.array([places[line] for line in lines]).T
         self._image_axes = Axes(lines, shift, scale)
         self.image = _OnAxes(self._image_axes)
+        self.long_tails = [j for j in self._carried if lines[j] == NORMAL]
 
     @staticmethod
     def _place(line: Line) -> tuple[float, float]:

@@ -201,7 +201,7 @@ def fit_nugget(kernel: Any, nodes: Array, values: Array, noise: float | None) ->
         return deviance / 2 + _NOISE_PENALTY * (noise is None) * log
 
     size = kernel.diagonal(nodes).max() or 1.0
-    logs = np.linspace(*np.log(_NUGGETS), len(_STARTS) * 2) + np.log(size)
+    logs = np.log(np.geomspace(*_NUGGETS, len(_STARTS) * 2)) + np.log(size)
     best = int(np.argmin(list(map(cost, logs))))
     bounds = logs[max(best - 1, 0)], logs[min(best + 1, len(logs) - 1)]
     return float(np.exp(minimize_scalar(cost, bounds=bounds, options={"xatol": _FLAT_SLOPE}).x))

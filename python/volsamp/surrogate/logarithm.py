@@ -1,4 +1,4 @@
-"""The surrogate of a sharply peaked, positive function, such as a likelihood, which is smooth in its logarithm."""
+"""The surrogate of a sharply peaked, positive function, such as a likelihood, through its logarithm."""
 
 import numpy as np
 

@@ -34,7 +34,7 @@ def _axis(axes: Axes, j: int, points: Array, length: float, share: float) -> tup
 
 
 def _features(axes: Axes, kernel: Anova, nodes: Array) -> Array:
-    """The products with the largest variances, times their standard deviations, as rows; the constant first."""
+    """The products with the largest variances, times their deviations, as rows; the constant first."""
     count = _TERMS_PER_NODE * len(nodes)
     features = np.ones((1, len(nodes)))
     logs = np.zeros(1)
@@ -50,7 +50,7 @@ def _features(axes: Axes, kernel: Anova, nodes: Array) -> Array:
 
 
 def polynomial_weights(axes: Axes, kernel: Anova, nodes: Array, values: Array) -> Weighted | None:
-    """For the mean under the axes, with a fitted kernel's lengthscales and shares; None for other than classical laws."""
+    """For the mean, with a fitted kernel's lengthscales and shares; None unless the laws are classical."""
     from scipy.linalg import solve_triangular
 
     if any(line.classical is None for line in axes.lines):

@@ -47,7 +47,7 @@ class Weighted(NamedTuple):
 
 
 class Posterior(Frozen):
-    """For one output. The prior on the constant is flat, and `nugget` is the noise's variance over the kernel's.
+    """For one output, with a flat prior on the constant. `nugget` is the noise's variance over the kernel's.
 
     Attributes
     ----------

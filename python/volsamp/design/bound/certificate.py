@@ -48,6 +48,6 @@ class Certificate:
     def bound(
         self, criterion: Information, rows: Array, n: float, inside: Array | slice = slice(None)
     ) -> float:
-        """The same for a design's whitened rows. Those `inside` the domain may show a peak that was missed."""
+        """The same for a design's whitened rows. Those `inside` the domain may show a missed peak."""
         checked = self if self.is_proven else self.raised(slopes_of(rows[inside], self.gradient))
         return checked.efficiency(float(criterion.scores(rows)), n)
