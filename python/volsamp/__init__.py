@@ -29,7 +29,7 @@ from volsamp.quadrature import (
     kernel_rule,
     quadrature_rule,
 )
-from volsamp.subsets import Selection, select_columns, select_landmarks
+from volsamp.subsets import Compression, Selection, compress, select_columns, select_landmarks
 from volsamp.surrogate.interpolant import Interpolant, interpolate
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "ApproximateDesign",
     "Categorical",
     "ChainDiagnostic",
+    "Compression",
     "Continuous",
     "Density",
     "Design",
@@ -65,6 +66,7 @@ __all__ = [
     "VolumeSampling",
     "__version__",
     "approximate_design",
+    "compress",
     "estimate",
     "evaluate_design",
     "integrate",

@@ -37,7 +37,7 @@ PANEL_ORDER: int
 VERSION: str
 
 # A built-in kernel, a stored matrix, a Python kernel, or None for inner products.
-_Kernel: TypeAlias = Stationary | Anova | Array | Callable[[Array, Array], Array] | None
+_Kernel: TypeAlias = Stationary | Anova | Array | Callable[[Array, Array], Array] | tuple[_Kernel] | None
 # Landmarks, and the Cholesky factor of their Gram matrix.
 _Earlier: TypeAlias = tuple[Array, Array]
 # The prior precision, and for a trace criterion the root of its weights.
@@ -69,6 +69,12 @@ class Stationary:
 class Anova:
     def __new__(cls, base: Stationary, shares: Sequence[float]) -> Self: ...
     def gradient(self, x: Array, y: Array, weights: Array) -> Array: ...
+
+@final
+class Factored:
+    @staticmethod
+    def of(matrix: Array, scale: float, width: int) -> Factored | None: ...
+    def sample(self, size: int | None, seeds: Array) -> list[Array]: ...
 
 @final
 class Cholesky:
@@ -111,6 +117,21 @@ def scatter(kernel: _Kernel, earlier: _Earlier, points: Array) -> Array: ...
 def random_pivots(
     kernel: _Kernel, points: Array, first: Sequence[int], size: int, seed: int
 ) -> tuple[Array, Array]: ...
+def greedy_pivots(
+    kernel: _Kernel, points: Array, first: Sequence[int], size: int, least: float, target: Array | None
+) -> tuple[Array, Array]: ...
+def anneal(
+    kernel: _Kernel, pool: Array, target: Array, starts: Sequence[tuple[Sequence[int], int]], sweeps: int
+) -> Array: ...
+def screen(kernel: _Kernel, earlier: _Earlier, points: Array, slack: Array) -> tuple[Array, Array]: ...
+def attempts(
+    kernel: _Kernel,
+    points: Array,
+    scales: Array,
+    samples: Sequence[tuple[int, int, float]],
+    size: int,
+    seed: int,
+) -> tuple[Array | None, list[float]]: ...
 def improve(
     kernel: _Kernel,
     earlier: _Earlier,

@@ -1,5 +1,6 @@
 """Transformers for scikit-learn."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -7,17 +8,19 @@ from sklearn import kernel_approximation
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from volsamp._base import checks
 from volsamp._base.types import Array
 from volsamp.kernels import Gaussian, Kernel
 from volsamp.subsets import select_columns, select_landmarks
 
 __all__ = ["ColumnSelector", "Nystroem"]
 
-# Not positive semi-definite, or not a function of two rows: there is no error to minimise.
-_UNIFORM = ("sigmoid", "additive_chi2", "precomputed")
+_INDEFINITE = ("sigmoid", "additive_chi2")
+# As in scikit-learn, a smaller singular value is rounding error.
+_ROUNDING = 1e-12
 
 
 def _seed(random_state: Any) -> int:
@@ -42,8 +45,9 @@ class _OnRows(Kernel):
 class Nystroem(kernel_approximation.Nystroem):
     """scikit-learn's `Nystroem`, with landmarks from `select_landmarks` in place of uniform ones.
 
-    It takes the same parameters, and that function's `method`. The kernels `"sigmoid"`,
-    `"additive_chi2"` and `"precomputed"` keep uniform landmarks.
+    It takes the same parameters, and that function's `method`. A kernel that is not positive
+    semi-definite has no error to minimise, and keeps uniform landmarks. `landmarks` gives your own in
+    place of `n_components`: points, or with `kernel="precomputed"` the numbers of rows.
 
     Examples
     --------
@@ -64,6 +68,7 @@ class Nystroem(kernel_approximation.Nystroem):
         random_state: Any = None,
         n_jobs: int | None = None,
         method: str = "best",
+        landmarks: Any = None,
     ) -> None:
         super().__init__(
             kernel,
@@ -76,32 +81,74 @@ class Nystroem(kernel_approximation.Nystroem):
             n_jobs=n_jobs,
         )
         self.method = method
+        self.landmarks = landmarks
+
+    def _chosen(self, rows: Any) -> Array:
+        options = self._get_kernel_params()
+        gamma = 1 / rows.shape[1] if options.get("gamma") is None else options["gamma"]
+        points, kernel = rows, self.kernel
+        if self.kernel == "rbf" and isinstance(rows, np.ndarray) and gamma > 0:
+            kernel = Gaussian((2 * gamma) ** -0.5)
+        elif self.kernel != "precomputed":
+            points, kernel = np.arange(rows.shape[0]), _OnRows(rows, self.kernel, options)
+        if self.n_components < rows.shape[0] and self.kernel not in _INDEFINITE:
+            try:
+                return select_landmarks(
+                    points, self.n_components, kernel, self.method, _seed(self.random_state)
+                ).indices
+            except ValueError as error:
+                if "not positive semi-definite" not in str(error):
+                    raise
+                warnings.warn(f"{error}, so the landmarks are uniform", stacklevel=3)
+        return check_random_state(self.random_state).permutation(rows.shape[0])[: self.n_components]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Chooses the landmarks, and normalises their kernel matrix."""
         self._validate_params()
         rows = validate_data(self, X, accept_sparse="csr")
-        if self.n_components >= rows.shape[0] or self.kernel in _UNIFORM:
+        if self.kernel == "precomputed":
+            return self._fit_precomputed(checks.matrix(rows, "X"))
+        if self.landmarks is None and (self.n_components >= rows.shape[0] or self.kernel in _INDEFINITE):
             super().fit(X)
             return self
-        options = self._get_kernel_params()
-        gamma = 1 / rows.shape[1] if options.get("gamma") is None else options["gamma"]
-        if self.kernel == "rbf" and isinstance(rows, np.ndarray) and gamma > 0:
-            points, kernel = rows, Gaussian((2 * gamma) ** -0.5)
-        else:
-            points, kernel = np.arange(rows.shape[0]), _OnRows(rows, self.kernel, options)  # type: ignore[assignment]
-        chosen = select_landmarks(
-            points, self.n_components, kernel, self.method, _seed(self.random_state)
-        ).indices
-        super().fit(X.iloc[chosen] if hasattr(X, "iloc") else rows[chosen])
-        self.component_indices_: Array = chosen[self.component_indices_]
-        # The fit on the landmarks alone may have forgotten the columns' names.
-        validate_data(self, X, skip_check_array=True)
+        chosen = self._chosen(rows) if self.landmarks is None else None
+        points = rows[chosen] if self.landmarks is None else check_array(self.landmarks, accept_sparse="csr")
+        if points.shape[1] != rows.shape[1]:
+            raise ValueError(f"landmarks have {points.shape[1]} columns, but X has {rows.shape[1]}")
+        gram = pairwise_kernels(points, metric=self.kernel, filter_params=True, **self._get_kernel_params())
+        return self._normalised(points, chosen, gram)
+
+    def _fit_precomputed(self, matrix: Array) -> Self:
+        if matrix.shape[0] != matrix.shape[1]:
+            raise ValueError(f"a precomputed kernel matrix must be square, not of shape {matrix.shape}")
+        chosen = (
+            self._chosen(matrix)
+            if self.landmarks is None
+            else checks.items(self.landmarks, "landmarks", len(matrix))
+        )
+        return self._normalised(matrix[chosen], chosen, matrix[np.ix_(chosen, chosen)])
+
+    def _normalised(self, points: Any, indices: Array | None, gram: Array) -> Self:
+        left, values, right = np.linalg.svd(gram, hermitian=True)
+        is_kept = values > _ROUNDING * values.max(initial=0)
+        self.normalization_ = (left[:, is_kept] / np.sqrt(values[is_kept])) @ right[is_kept]
+        self.components_ = points
+        self.component_indices_ = indices
+        self._n_features_out = len(gram)
         return self
+
+    def transform(self, X: Any) -> Array:
+        """With a precomputed kernel, `X` holds the kernel's values against all rows of the fit."""
+        if self.kernel != "precomputed":
+            return super().transform(X)
+        check_is_fitted(self)
+        rows = validate_data(self, X, accept_sparse="csr", reset=False)
+        return rows[:, self.component_indices_] @ self.normalization_.T
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.array_api_support = False
+        tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
 

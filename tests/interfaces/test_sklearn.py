@@ -37,3 +37,17 @@ def test_nystroem_drops_in_with_a_lower_error(kernel, form):
 def test_the_selector_keeps_names():
     table = pd.DataFrame({"a": [1, 0, 0], "again": [1, 0, 0], "b": [0, 5, 0], "small": [0, 0, 0.1]})
     assert vs.sklearn.ColumnSelector(2).fit(table).get_feature_names_out()[1] == "b"
+
+
+def test_a_precomputed_kernel_of_low_rank():
+    F = np.random.default_rng(0).standard_normal((6, 2))
+    Z = vs.sklearn.Nystroem("precomputed", n_components=3, random_state=0).fit_transform(F @ F.T)
+    np.testing.assert_allclose(Z @ Z.T, F @ F.T, atol=1e-9)
+
+
+def test_given_landmarks_and_an_indefinite_kernel():
+    X = np.random.default_rng(0).standard_normal((40, 3))
+    Z = vs.sklearn.Nystroem(gamma=0.5, landmarks=X[:5] + 1).fit(X).transform(X[:5] + 1)
+    np.testing.assert_allclose(Z @ Z.T, vs.kernels.Gaussian(1)(X[:5]), atol=1e-9)
+    with pytest.warns(UserWarning, match="uniform"):
+        assert vs.sklearn.Nystroem("poly", coef0=-1, n_components=8).fit_transform(X).shape == (40, 8)

@@ -110,13 +110,13 @@ def test_the_default_chain_is_long_enough_on_clusters_with_outliers(k, lengthsca
 
 def test_many_points_use_the_chain_and_say_so():
     X = np.random.default_rng(0).standard_normal((6000, 2))
-    dpp = FiniteDPP.from_points(X, k=40)
-    assert (dpp.method, len(set(dpp.sample(rng=0)))) == ("mcmc", 40)
+    dpp = FiniteDPP.from_points(X, k=150)
+    assert (dpp.method, len(set(dpp.sample(rng=0)))) == ("mcmc", 150)
     assert isinstance(dpp.kernel, vs.kernels.Gaussian)
-    with pytest.raises(ValueError, match="method='exact'"):
-        dpp.log_prob(range(40))
+    with pytest.raises(ValueError, match="from_likelihood"):
+        dpp.log_prob(range(150))
     np.testing.assert_array_equal(
-        FiniteDPP.from_points(X, RBF(dpp.kernel.lengthscale), 40).sample(rng=0), dpp.sample(rng=0)
+        FiniteDPP.from_points(X, RBF(dpp.kernel.lengthscale), 150).sample(rng=0), dpp.sample(rng=0)
     )
 
 

@@ -75,7 +75,7 @@ def test_the_default_chain_reaches_the_tails(kernel, measure, n):
 
 
 def test_a_python_kernel_runs_the_chain():
-    process = vs.VolumeSampling(lambda X, Y: Sobolev(1)(X, Y), LINE, 5)
+    process = vs.VolumeSampling(lambda X, Y: Sobolev(1)(X, Y), LINE, 5, 'mcmc')
     assert process.method == "mcmc"
     assert has_mean(
         squared_errors(Sobolev(1), LINE, process.sample(1000, rng=0)),
@@ -85,10 +85,8 @@ def test_a_python_kernel_runs_the_chain():
     assert not vs.VolumeSampling(Sobolev(1), LINE, 60, "mcmc", steps=10).diagnose(rng=0).converged
 
 
-def test_an_unresolved_tail_is_not_called_exact():
-    assert vs.VolumeSampling(ProductMatern(0.5, 0.3), LINE, 10).method == "mcmc"
-    with pytest.raises(ValueError, match="use method='mcmc'"):
-        vs.VolumeSampling(ProductMatern(0.5, 0.3), LINE, 10, "exact")
+def test_an_unresolved_spectrum_is_not_drawn_from():
+    assert isinstance(vs.VolumeSampling(ProductMatern(0.5, 0.3), LINE, 10)._sampler, OnMeasure)
 
 
 def test_atoms_follow_the_enumerated_law():

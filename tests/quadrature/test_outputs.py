@@ -35,7 +35,7 @@ def holds(found, exact, level=0.999):
         [stats.lognorm(0.5), stats.poisson(4)],
         stats.binom(5, 0.3),
     ],
-    ids=str,
+    ids=lambda value: type(value).__name__,
 )
 @pytest.mark.parametrize("n", [7, 70, 1100])
 def test_the_default_weights_integrate_constants(measure, n):
@@ -65,7 +65,9 @@ def test_nodes_keep_out_of_the_far_tails(n):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"kernel": vs.kernels.Gaussian([1, 2])}, {"method": "bardenet-hardy"}], ids=str
+    "options",
+    [{}, {"kernel": vs.kernels.Gaussian([1, 2])}, {"method": "bardenet-hardy"}],
+    ids=lambda value: type(value).__name__,
 )
 def test_failed_runs_are_left_out_and_reported(options):
     rule = vs.quadrature_rule(NAMED, 40, rng=0, **options)
@@ -104,7 +106,7 @@ def test_an_interpolant_goes_by_name_and_index():
         vs.interpolate(table, values.set_axis(range(1, 31)))
 
 
-@pytest.mark.parametrize("kernel", [None, vs.kernels.Gaussian(0.4)], ids=repr)
+@pytest.mark.parametrize("kernel", [None, vs.kernels.Gaussian(0.4)], ids=lambda value: type(value).__name__)
 @pytest.mark.parametrize("noise", [0.1, "fit"])
 def test_noisy_values_are_smoothed(kernel, noise):
     rng = np.random.default_rng(0)
@@ -171,7 +173,9 @@ def test_next_nodes_lower_the_error_and_avoid_pending_runs():
     assert np.abs(more[:, None] - pending).sum(axis=2).min() > 0.02
 
 
-@pytest.mark.parametrize("kernel", [None, vs.kernels.Gaussian([1, 2])], ids=repr)
+@pytest.mark.parametrize(
+    "kernel", [None, vs.kernels.Gaussian([1, 2])], ids=lambda value: type(value).__name__
+)
 def test_a_tolerance_stops_the_evaluations(kernel):
     loose = vs.integrate(stress, NAMED, 500, kernel=kernel, rtol=1e-3, rng=0)
     assert loose.converged and len(loose.nodes) < 70 and abs(loose.value / STRESS - 1) < 1e-3
@@ -252,3 +256,44 @@ def test_the_anova_kernel_and_its_gradients():
         in_points, in_shares = kernel._gradients(x, y, weights)
         np.testing.assert_allclose(in_points, vs.kernels.Kernel._gradient(kernel, x, y, weights), rtol=1e-6)
         np.testing.assert_allclose(in_shares.T, np.sum(weights * kernel(x, y) * (1 - 1 / factors), axis=2))
+
+
+@pytest.mark.parametrize(
+    ("f", "limit", "exact"),
+    [
+        (lambda X: np.maximum(X.sum(axis=1) - 1.5, 0), 0, 0.125),
+        (lambda X: np.minimum(X.sum(axis=1), 1), 1, 0),
+        (lambda X: 1.0 * (X.sum(axis=1) > 1.5), 0, 0.125),
+    ],
+)
+def test_a_floor_or_a_cap_is_one_value(f, limit, exact):
+    found = vs.integrate(f, SQUARE, 60, rng=0).probability(above=limit)
+    assert holds(found, exact) and abs(found.value - exact) < 0.04
+
+
+@pytest.mark.parametrize(
+    ("moved", "f", "exact"),
+    [
+        (lambda X: np.c_[0 * X[:, 0] + 0.5, X[:, 1]], lambda X: X[:, 0] ** 2 + X[:, 1], 5 / 6),
+        (lambda X: X[:, [1, 1]], lambda X: X.prod(axis=1), 1 / 4),
+        (lambda X: X * [0.5, 1], lambda X: X[:, 1] + np.maximum(X[:, 0] - 0.5, 0), 5 / 8),
+    ],
+)
+def test_runs_that_leave_a_gap_get_a_wide_interval(moved, f, exact):
+    X = np.random.default_rng(0).random((40, 2))
+    assert holds(vs.estimate(moved(X), f(moved(X)), SQUARE), exact)
+    assert vs.estimate(X, f(X), SQUARE).std_error < 0.01
+
+
+def test_far_tails():
+    result = vs.integrate(lambda X: X[:, 0], [stats.lognorm(1.5)], 30, rng=0)
+    assert holds(result.variance(), stats.lognorm(1.5).var())
+    with pytest.raises(ValueError, match="too far out"):
+        result.quantile(1 - 1e-6)
+
+
+def test_noise_that_is_asked_for_is_found():
+    for seed in 2, 16:
+        rng = np.random.default_rng(seed)
+        X = rng.random((40, 2))
+        assert 0.2 < vs.interpolate(X, X.sum(axis=1) + 0.3 * rng.normal(size=40), noise="fit").noise < 0.4

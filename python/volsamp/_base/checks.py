@@ -74,6 +74,20 @@ def vector(value: Any, name: str, above: float = -np.inf) -> Array:
     return array
 
 
+def weights(value: Any, name: str, size: int) -> Array:
+    """One finite number for each of `size` items: none negative, and not all zero."""
+    array = numbers(value, name)
+    if array.shape != (size,):
+        raise ValueError(
+            f"{name} must hold one number for each of the {size} rows, not have shape {array.shape}"
+        )
+    if array.min() < 0:
+        raise ValueError(f"{name} cannot be negative, but entry {array.argmin()} is {array.min():g}")
+    if not array.any():
+        raise ValueError(f"{name} is zero for every row")
+    return array
+
+
 def per_axis(**vectors: Array) -> list[Array]:
     """Vectors stretched to one length."""
     try:

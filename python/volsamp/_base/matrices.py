@@ -53,6 +53,13 @@ def hermitian(value: Any, name: str, *, allow_complex: bool = False) -> Array:
     return matrix
 
 
+def real_form(matrix: Array) -> Array:
+    """Each complex entry `a + bi` as the block `[[a, −b], [b, a]]`."""
+    return np.stack([matrix.conj().view(float), (1j * matrix.conj()).view(float)], axis=1).reshape(
+        2 * len(matrix), -1
+    )
+
+
 def eigenpairs(matrix: Array, name: str, eps: float = EPS) -> tuple[Array, Array]:
     """The eigenvalues above rounding, in decreasing order, and their vectors as C-ordered columns."""
     size = len(matrix)

@@ -12,10 +12,12 @@ from volsamp._base.types import Array, Seed
 from volsamp.kernels import Kernel
 from volsamp.kernels.base import as_kernel, unwrapped
 from volsamp.measures import Measure, as_measure, cubature
+from volsamp.processes import intermediate
 from volsamp.processes.base import Process, require_chain_rule_memory
 from volsamp.processes.chain import ChainDiagnostic, UpDown, default_steps
 from volsamp.processes.finite.dpp import FiniteDPP
 from volsamp.processes.importance import Importance
+from volsamp.processes.thinned import OnMeasure
 from volsamp.rkhs.eigen import Hermite
 from volsamp.rkhs.mercer import Mercer, decompose
 from volsamp.rkhs.mixture import Mixture
@@ -73,35 +75,26 @@ class _Spectral(Frozen):
         return self.mercer.to_user(np.vstack(draws).reshape(len(seeds), self.mixture.n, -1))
 
 
-def _spectral(kernel: Kernel, measure: Measure, n: int) -> _Spectral:
-    mercer = decompose(kernel, measure, min(n, 26))
-    if mercer is None:
-        raise ValueError(
-            "method='exact' needs a built-in product kernel and independent axes: use method='mcmc'"
-        )
-    mixture = Mixture(mercer, n)
+def _spectral(kernel: Kernel, measure: Measure, n: int) -> _Spectral | None:
+    """For a built-in product kernel on independent axes, whose spectrum can be resolved far enough."""
+    try:
+        if (mercer := decompose(kernel, measure, min(n, 26))) is None:
+            return None
+        mixture = Mixture(mercer, n)
+    except ValueError:
+        return None
     hermites = [eigen for eigen in mercer.eigens if isinstance(eigen, Hermite)]
     too_long = any(e.log_tail(np.array(e.MOST), 1) + mixture.log_tilt > -30 for e in hermites)
-    if mixture.truncation > _LARGEST_TRUNCATION or too_long:
-        raise ValueError(
-            f"the kernel's spectrum cannot be resolved far enough for {n} exact points: use method='mcmc'"
-        )
-    return _Spectral(mercer, mixture)
+    return None if mixture.truncation > _LARGEST_TRUNCATION or too_long else _Spectral(mercer, mixture)
 
 
-class _Weighted(Kernel):
-    """`√wᵢ κ(xᵢ, xⱼ) √wⱼ`, on the atoms' numbers."""
-
-    def __init__(self, kernel: Kernel, atoms: Array, weights: Array) -> None:
-        self.kernel, self.atoms, self.roots = kernel, atoms, np.sqrt(weights / weights.max())
-
-    def _gram(self, x: Array, y: Array) -> Array:
-        i, j = x[:, 0].astype(int), y[:, 0].astype(int)
-        return self.kernel._gram(self.atoms[i], self.atoms[j]) * self.roots[i, None] * self.roots[j]
-
-    def diagonal(self, X: Any) -> Array:
-        i = X[:, 0].astype(int)
-        return self.kernel.diagonal(self.atoms[i]) * self.roots[i] ** 2
+def _thinned(kernel: Kernel, measure: Measure, n: int, limit: float) -> OnMeasure:
+    """Refused unless a draw takes at most `limit` seconds."""
+    if (seconds := intermediate.least_seconds(n)) <= limit:
+        sampler = OnMeasure(kernel, measure, n)
+        if (seconds := sampler.seconds(limit)) <= limit:
+            return sampler
+    raise intermediate.too_slow(seconds)
 
 
 class _OnAtoms(Frozen):
@@ -109,10 +102,7 @@ class _OnAtoms(Frozen):
 
     def __init__(self, kernel: Kernel, measure: Measure, n: int, method: str, steps: int | None) -> None:
         self.atoms, weights = cubature.product_rule(measure, 1)
-        numbers = np.arange(len(weights))
-        self.dpp = FiniteDPP.from_points(
-            numbers, _Weighted(kernel, self.atoms, weights), n, method=method, steps=steps
-        )
+        self.dpp = FiniteDPP.from_points(self.atoms, kernel, n, np.sqrt(weights), method=method, steps=steps)
 
     def draw(self, seeds: Array) -> Array:
         orders = [
@@ -134,10 +124,9 @@ class VolumeSampling(Process):
     measure : Measure or frozen scipy.stats distribution
     n : int
     method : {"auto", "exact", "mcmc"}
-        `"exact"` draws from the kernel's spectrum, infinite tail included. It suits `Sobolev` on a
-        unit cube, `Gaussian` under a normal law, finite measures, and product kernels whose
-        numerical spectrum misses a point in under one draw in a million. `"mcmc"` runs the up-down
-        chain, which needs only kernel values. `"auto"` is exact where it can be.
+        `"exact"` draws from the kernel's spectrum where that is known, and otherwise by intermediate
+        sampling, which suits any bounded kernel and up to several dozen points. `"mcmc"` runs the
+        up-down chain. `"auto"` is exact wherever a draw takes up to about a second.
     steps : int, optional
         The length of each chain; by default about `n (12 + 3 ln n)`. A step costs `O(n²)`.
 
@@ -148,8 +137,8 @@ class VolumeSampling(Process):
     Examples
     --------
     >>> process = vs.VolumeSampling(vs.kernels.Matern(1.5, 0.5), vs.Uniform([0, 0], [1, 1]), 20)
-    >>> process.method, process.sample(rng=0).shape, process.diagnose(rng=0).converged
-    ('mcmc', (20, 2), True)
+    >>> process.method, process.sample(rng=0).shape
+    ('exact', (20, 2))
     """
 
     def __init__(
@@ -171,12 +160,17 @@ class VolumeSampling(Process):
             else "exact"
         )
 
-    def _choose(self, kernel: Kernel, method: str, steps: int | None) -> _Spectral | _OnAtoms | Chain:
+    def _choose(
+        self, kernel: Kernel, method: str, steps: int | None
+    ) -> _Spectral | _OnAtoms | OnMeasure | Chain:
         if cubature.is_finite(self.measure) and cubature.rule_size(self.measure, 1) <= 10**7:
             return _OnAtoms(kernel, self.measure, self.n, method, steps)
         if method != "mcmc":
+            limit = intermediate.MOST_SECONDS if method == "exact" else intermediate.AUTO_SECONDS
             try:
-                return _spectral(kernel, self.measure, self.n)
+                return _spectral(kernel, self.measure, self.n) or _thinned(
+                    kernel, self.measure, self.n, limit
+                )
             except ValueError:
                 if method == "exact":
                     raise
@@ -186,7 +180,7 @@ class VolumeSampling(Process):
 
     def diagnose(self, chains: int = 8, *, rng: Seed = None) -> ChainDiagnostic:
         """Runs independent chains in parallel, and reports how well they agree."""
-        if isinstance(self._sampler, _Spectral):
+        if isinstance(self._sampler, _Spectral | OnMeasure):
             raise ValueError("these draws are exact, so there is no chain to diagnose")
         return self._sampler.diagnose(chains, rng)
 

@@ -11,6 +11,7 @@ from volsamp._base.scales import root_sum_of_squares
 from volsamp._base.types import Array
 from volsamp.kernels import Anova, Gaussian
 from volsamp.quadrature.error_bar import ErrorBar, error_bar, freedom_of, joined
+from volsamp.quadrature.gaps import unvisited_share
 from volsamp.quadrature.inputs import Inputs
 from volsamp.quadrature.peaks import Peak
 from volsamp.rkhs.elements import Atoms, Mean
@@ -30,6 +31,10 @@ _MOST_POLYNOMIAL_NODES = 768
 _CARRYING_SHARE = 0.6
 # A node is in the outer shell of a long tail past this share of the furthest node's score.
 _SHELL = 0.8
+# This share of equal extreme values shows a plateau, unless the left-out errors are this small a part
+# of the spread, as they are on a grid.
+_PLATEAU = 0.05
+_EXACT = 1e-3
 
 
 class Found(NamedTuple):
@@ -103,7 +108,42 @@ class Output(Frozen):
             self.inputs.atoms[1]
         )
 
+    @lazy
+    def unvisited(self) -> float:
+        """The share of the measure in which the surrogate only extrapolates."""
+        is_moot = self.is_spread or self.is_peaked or self.is_complete
+        return 0.0 if is_moot else unvisited_share(self.inputs.measure, self.nodes)
+
     def integral(self) -> Found:
+        found = self._integral()
+        # Where no run went, the output may differ by as much as it does between the runs.
+        gap = ErrorBar(self.unvisited * float(self.values.std()), np.inf)
+        return (
+            Found(found.value, joined(found.bar, gap))
+            if gap.std_error and np.isfinite(found.bar.std_error)
+            else found
+        )
+
+    @lazy
+    def plateaus(self) -> list[tuple[float, Regression]]:
+        """A floor or a cap on which many runs lie, with a model of where the output is on it."""
+        model = self.model
+        if (
+            not isinstance(model, Regression)
+            or np.std(model.posterior.left_out) <= _EXACT * self.values.std()
+        ):
+            return []
+        values = model.posterior.values
+        ends = [
+            end
+            for end in (values.min(), values.max())
+            if np.mean(values == end) >= max(_PLATEAU, 3 / len(values))
+        ]
+        return [
+            (end, Regression(model.posterior.nodes, 1.0 * (values == end))) for end in ends if np.ptp(values)
+        ]
+
+    def _integral(self) -> Found:
         if self.inputs.atoms is not None:
             return self._on_atoms(*self.inputs.atoms)
         if isinstance(self.model, LogRegression):

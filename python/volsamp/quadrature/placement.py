@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from volsamp._base import matrices
 from volsamp._base.blas import one_blas_thread
 from volsamp._base.frozen import Frozen
 from volsamp._base.limits import require_memory
@@ -149,22 +148,10 @@ class Placement(Frozen):
 
     def _greedy(self, fixed: Array, pool: Array, count: int) -> Array:
         """Sequential Bayesian quadrature: each pick lowers the error most."""
-        order = matrices.pivoted_cholesky(self.kernel._gram(fixed, fixed), 1e-12)[0]
-        points = np.vstack([fixed[order], pool])
-        whole, left = self.kernel.diagonal(points), self.targets[0].mean(points)
-        residuals, factor, picks = whole.copy(), np.zeros((len(order) + count, len(points))), []
-        for step in range(len(factor)):
-            gains = np.where(residuals > 1e-13 * whole, left**2 / np.maximum(residuals, 1e-300), -1)
-            pick = step if step < len(order) else int(gains.argmax())
-            if gains[pick] < 0:
-                continue
-            column = self.kernel._gram(points, points[[pick]])[:, 0] - factor[:step, pick] @ factor[:step]
-            factor[step] = column / np.sqrt(residuals[pick])
-            left -= factor[step] * left[pick] / np.sqrt(residuals[pick])
-            residuals -= factor[step] ** 2
-            residuals[pick] = 0
-            picks.append(pick - len(order))
-        return np.array([pick for pick in picks if pick >= 0], np.int64)
+        items = Items(np.vstack([fixed, pool]), self.kernel)
+        at_items = self.targets[0].mean(items.points)
+        picks = items.greedy_pivots(len(fixed) + count, range(len(fixed)), target=at_items)[0]
+        return (picks[picks >= len(fixed)] - len(fixed))[:count]
 
     def _cost(self, nodes: Array, moving: int) -> tuple[float, Array]:
         """The weighted logs of the squared errors, and their gradient in the last `moving` nodes."""

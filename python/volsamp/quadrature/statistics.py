@@ -23,6 +23,7 @@ _ENTRIES = 1e9
 _POINTS_POWERS = (10, 13)
 _PAIRS_POWERS = (7, 11)
 _NODE_OVERHEAD = 400
+_BESIDE = 1e-9
 # An event that no point hit may have a probability of up to about three in their number.
 UNSEEN = 1.5
 
@@ -95,7 +96,18 @@ class Distribution(Frozen):
         return 1 << int(np.clip(np.log2(_ENTRIES / each), *powers))
 
     def _draws(self, points: Array) -> Array:
-        flat = self.output.model.draws(points.reshape(-1, self.dim), _DRAWS, np.random.default_rng(0))
+        rows = points.reshape(-1, self.dim)
+        flat = self.output.model.draws(rows, _DRAWS, np.random.default_rng(0))
+        values = self.output.values
+        for end, model in self.output.plateaus:
+            is_on = model.draws(rows, _DRAWS, np.random.default_rng(0)) > 1 / 2
+            others = values[values != end]
+            # Off the plateau the output is strictly beside it, and with two values it is the other.
+            inward = others[0] - end
+            beside = (
+                end + inward * np.maximum((flat - end) / inward, _BESIDE) if np.ptp(others) else others[0]
+            )
+            flat = np.where(is_on, end, beside)
         return flat.reshape(*points.shape[:-1], -1)
 
     @lazy
@@ -114,16 +126,28 @@ class Distribution(Frozen):
 
     def variance(self) -> tuple[Array, Array]:
         value, error = _with_error(lambda samples: samples.var(axis=0), self.samples)
+        # Every scramble misses the furthest tail, which weighs about as much as their own extremes.
+        extremes = np.max((self.samples[..., 0] - self.samples[..., 0].mean()) ** 2, axis=1)
+        error = np.sqrt(
+            error**2
+            + (extremes.mean() / self.samples.shape[1] / 2) ** 2
+            + (self.output.unvisited * value) ** 2
+        )
         return value, np.maximum(error, self._unseen() * (self.output.values[0] or 1) ** 2)
 
     def quantile(self, level: float) -> tuple[Array, Array]:
-        return _with_error(lambda samples: np.quantile(samples, level, axis=0), self.samples)
+        if min(level, 1 - level) < (least := 1 / self.samples.shape[1]):
+            raise ValueError(f"the quantile {level:g} is too far out: tails are resolved down to {least:.1g}")
+        value, error = _with_error(lambda samples: np.quantile(samples, level, axis=0), self.samples)
+        return value, np.hypot(error, self.output.unvisited * self.output.values.std())
 
     def probability(self, above: float, below: float) -> tuple[Array, Array]:
         value, error = _with_error(
             lambda samples: np.mean((samples > above) & (samples < below), axis=0), self.samples
         )
-        return value, np.maximum(error, max(self._unseen(), UNSEEN / self.samples[..., 0].size))
+        return value, np.maximum(
+            error, max(self._unseen(), self.output.unvisited / 2, UNSEEN / self.samples[..., 0].size)
+        )
 
     def sobol_indices(self) -> tuple[Array, Array]:
         """Each as `(2, inputs)`: first-order and total."""
@@ -134,4 +158,4 @@ class Distribution(Frozen):
         mixed = np.where(np.eye(self.dim, dtype=bool), second[:, None], first[:, None])
         points = np.concatenate([first[:, None], second[:, None], mixed], axis=1)
         value, error = _with_error(_indices, self._draws(points.reshape(_SCRAMBLES, size, -1, self.dim)))
-        return value.clip(0, 1), error
+        return value.clip(0, 1), np.hypot(error, self.output.unvisited / 2)

@@ -1,5 +1,7 @@
 """Greedy reduction of the residual trace, then exchanges; on samples when the items are many."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from volsamp import _core
@@ -11,15 +13,42 @@ from volsamp.processes.finite.items import Items
 # Flops that a search may always spend, and the most steps of exchange times their cost.
 _FREE_FLOPS = 1.5e10
 _EXCHANGE_BUDGET = 1.2e9
+# A ranking is judged on a base and so many targets for each item, and so is a candidate's relevance.
+_BASE_JUDGES = 2000
+_JUDGES_PER_ITEM = 4
 
 
-def _sizes(items: Items, k: int) -> tuple[int, int]:
+class Problem(NamedTuple):
+    """Items are chosen to explain weighted targets. With no weights, the targets are the items."""
+
+    items: Items
+    targets: Items
+    weights: Array | None = None
+
+    def weighted(self, values: Array) -> Array:
+        return values if self.weights is None else values * self.weights
+
+    def errors(self, basis: Array, factor: Array) -> Array:
+        """What some items leave of each target, times its weight."""
+        return self.weighted(self.items.residuals(basis, factor, self.targets))
+
+    def scales(self, targets: Array, multiples: Array) -> tuple[Array, Array]:
+        """The points of some targets that each stand for several, and the roots of their weights."""
+        is_all = np.array_equal(targets, np.arange(len(self.targets)))
+        weights = (
+            multiples if self.weights is None else multiples * self.weights[targets] / self.weights.max()
+        )
+        return self.targets.points if is_all else self.targets.points[targets], np.sqrt(weights)
+
+
+def _sizes(problem: Problem, k: int) -> tuple[int, int]:
     """How many candidates to choose among, and how many targets to judge them on."""
-    n, dim = items.points.shape
-    if n * n * (n + 2 * dim) <= _FREE_FLOPS:
-        return n, n
+    n, dim = problem.items.points.shape
+    m = len(problem.targets)
+    if n * max(n, m) * (n + 2 * dim) <= _FREE_FLOPS:
+        return n, m
     candidates = min(n, max(1000, min(4 * k, 2 * k + 2000)))
-    return candidates, min(n, max(32 * k, int(_FREE_FLOPS / (candidates * (candidates + 2 * dim))), 6000))
+    return candidates, min(m, max(32 * k, int(_FREE_FLOPS / (candidates * (candidates + 2 * dim))), 6000))
 
 
 def _sample(chances: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -32,10 +61,20 @@ def _sample(chances: Array, size: int, rng: np.random.Generator) -> tuple[Array,
     return picked, np.maximum(1, priorities[order[size]] / chances[picked])
 
 
+def _relevance(problem: Problem, errors: Array, rng: np.random.Generator) -> Array:
+    """About how much each item alone would explain of the targets, over its own variance."""
+    judges, multiples = _sample(errors, _BASE_JUDGES // 8, rng)
+    points, scales = problem.scales(judges, multiples)
+    items = problem.items
+    explained = _core.explained(items.handle, (points, np.diag(1 / scales)), items.points)
+    return explained / np.where(items.diagonal > 0, items.diagonal, np.inf) ** 2
+
+
 def _search(
-    items: Items, k: int, keep: Array, rng: np.random.Generator, exchanges: bool
+    problem: Problem, k: int, keep: Array, rng: np.random.Generator, exchanges: bool
 ) -> tuple[Array, bool]:
-    pool_size, target_count = _sizes(items, k)
+    items = problem.items
+    pool_size, target_count = _sizes(problem, k)
     require_memory(
         3 * pool_size**2 + 8 * pool_size * k, f"a search for {k} items", "use the method 'rpcholesky'"
     )
@@ -46,29 +85,28 @@ def _search(
         residuals = items.residuals(basis, factor) if len(basis) else items.diagonal.copy()
         residuals[residuals < max(1e-12, 10 * items.eps) * items.diagonal] = 0
         residuals[chosen] = 0
-        if not residuals.any():
+        errors = residuals if problem.weights is None else problem.errors(basis, factor)
+        if not residuals.any() or not errors.any():
             break
+        chances = (
+            residuals if whole or problem.weights is None else residuals * _relevance(problem, errors, rng)
+        )
         starts = int(np.clip(_EXCHANGE_BUDGET / (30 * pool_size * wanted**2), 1, 7)) if exchanges else 1
         draws = [items.random_pivots(k, seed(rng), basis)[0][len(basis) :] for _ in range(starts)]
         # Pivots cover the outliers, and the sample offers a choice where the mass is.
-        pool = np.unique(
-            np.concatenate([*draws, _sample(residuals, pool_size - (not whole) * wanted, rng)[0]])
-        )
-        targets, weights = _sample(residuals, target_count, rng)
-        if len(targets) < np.count_nonzero(residuals):
+        pool = np.unique(np.concatenate([*draws, _sample(chances, pool_size - (not whole) * wanted, rng)[0]]))
+        targets, weights = _sample(errors, target_count, rng)
+        if problem.targets is items and len(targets) < np.count_nonzero(errors):
             # A candidate explains itself fully, which must not count for the many that it stands for.
-            residuals[pool] = 0
-            others, weights = _sample(residuals, target_count, rng)
+            errors[pool] = 0
+            others, weights = _sample(errors, target_count, rng)
             targets, weights = np.r_[pool, others], np.r_[np.ones(len(pool)), weights]
         sweeps = int(np.clip(_EXCHANGE_BUDGET / (len(pool) * wanted**2), 0, 30)) if exchanges else 0
         found = _core.improve(
             items.handle,
             (items.points[basis], factor),
             items.points[pool],
-            (
-                items.points if np.array_equal(targets, np.arange(len(items))) else items.points[targets],
-                np.sqrt(weights),
-            ),
+            problem.scales(targets, weights),
             [[], *(np.searchsorted(pool, draw).tolist() for draw in draws if exchanges and starts > 1)],
             (wanted, sweeps, items.eps),
         )
@@ -78,7 +116,7 @@ def _search(
     if len(chosen) < k:
         # Pivots go on a little closer to rounding error than gains can be told apart.
         chosen = _topped_up(items, chosen, k, rng)
-    return chosen, whole
+    return chosen, whole and target_count == len(problem.targets)
 
 
 def _topped_up(items: Items, chosen: Array, k: int, rng: np.random.Generator) -> Array:
@@ -86,11 +124,28 @@ def _topped_up(items: Items, chosen: Array, k: int, rng: np.random.Generator) ->
     return np.r_[chosen, pivots[~np.isin(pivots, chosen)]][:k]
 
 
-def greedy(items: Items, k: int, keep: Array, rng: np.random.Generator) -> tuple[Array, bool]:
+def greedy(problem: Problem, k: int, keep: Array, rng: np.random.Generator) -> tuple[Array, bool]:
     """Always adds the item that lowers the error most."""
-    return _search(items, k, keep, rng, exchanges=False)
+    return _search(problem, k, keep, rng, exchanges=False)
 
 
-def best(items: Items, k: int, keep: Array, rng: np.random.Generator) -> tuple[Array, bool]:
+def best(problem: Problem, k: int, keep: Array, rng: np.random.Generator) -> tuple[Array, bool]:
     """The best outcome of exchanges, from the greedy choice and from randomly pivoted draws."""
-    return _search(items, k, keep, rng, exchanges=True)
+    return _search(problem, k, keep, rng, exchanges=True)
+
+
+def ranking(problem: Problem, chosen: Array, keep: Array) -> Array:
+    """`keep`, and then the other chosen items in the order in which a greedy search would take them."""
+    items = problem.items
+    others = np.setdiff1d(chosen, keep)
+    sizes = problem.weighted(problem.targets.diagonal)
+    if len(others) > 1 and sizes.any():
+        basis, factor = items.span(keep)
+        judges = _sample(sizes, _BASE_JUDGES + _JUDGES_PER_ITEM * len(chosen), np.random.default_rng(0))
+        earlier = items.points[basis], factor
+        effort = len(others), 0, items.eps
+        order = _core.improve(
+            items.handle, earlier, items.points[others], problem.scales(*judges), [[]], effort
+        )
+        others = np.r_[others[order], np.delete(others, order)]
+    return np.r_[keep, others].astype(np.int64)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from volsamp._base import checks, matrices
+from volsamp._base import checks, matrices, tables
 from volsamp._base.frozen import Result
 from volsamp._base.parallel import interruptible
 from volsamp._base.types import Array, Seed
@@ -14,14 +14,10 @@ from volsamp.kernels.base import as_kernel, unwrapped
 from volsamp.kernels.default import default_kernel
 from volsamp.processes.finite.items import Items
 from volsamp.subsets import draws, search
+from volsamp.subsets.search import Problem
 
-_METHODS = {
-    "best": search.best,
-    "volume": draws.volume,
-    "dpp": draws.leading,
-    "rpcholesky": draws.rpcholesky,
-    "greedy": search.greedy,
-}
+_SEARCHES = {"best": search.best, "greedy": search.greedy}
+_DRAWS = {"volume": draws.volume, "dpp": draws.leading, "rpcholesky": draws.rpcholesky}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,8 +29,11 @@ class Selection(Result):
     indices : (k,) array
         Sorted and distinct. If the data have a rank below `k`, the items that span them are
         filled up with the lowest unused indices.
+    ranking : (k,) array
+        The same indices, each the most useful after those before it. Kept ones come first.
     error : float
-        The squared Frobenius error of the projection, or the trace of the Nyström residual.
+        The squared Frobenius error of the projection, or the trace of the Nyström residual; with
+        `targets` or `weights`, the weighted sum of the targets' residuals.
     relative_error : float
         `error` over that of choosing nothing.
     rank : int
@@ -50,6 +49,7 @@ class Selection(Result):
     """
 
     indices: Array
+    ranking: Array
     error: float
     relative_error: float
     rank: int
@@ -97,11 +97,16 @@ def _kept(keep: Any, labels: Any, size: int) -> Array:
 
 
 def _select(
-    items: Items, k: int, method: str, keep: Any, rng: Seed, labels: Any, unit: float, kernel: Any
+    problem: Problem, k: int, method: str, keep: Any, rng: Seed, labels: Any, unit: float, kernel: Any
 ) -> Selection:
     """`unit` squared is what the items' kernel was divided by."""
+    items = problem.items
     k, keep = checks.count(k, "k", 0), _kept(keep, labels, len(items))
-    choose = _METHODS[checks.option(method, "method", _METHODS)]
+    checks.option(method, "method", [*_SEARCHES, *_DRAWS])
+    if method in _DRAWS and problem.weights is not None:
+        raise ValueError(
+            f"the method {method!r} draws without regard to targets and weights: use 'best' or 'greedy'"
+        )
     if not len(keep) <= k <= len(items):
         raise ValueError(
             f"k must lie between the {len(keep)} item(s) to keep and the {len(items)} that there are, not {k}"
@@ -109,18 +114,31 @@ def _select(
     independent, generator = items.span(keep)[0], checks.generator(rng)
     found, exact = independent, True
     if k > len(keep) and items.diagonal.any():
-        found, exact = choose(items, k - len(keep) + len(independent), independent, generator)
+        wanted = k - len(keep) + len(independent), independent, generator
+        found, exact = (
+            _DRAWS[method](items, *wanted) if method in _DRAWS else _SEARCHES[method](problem, *wanted)
+        )
     chosen = np.union1d(found, keep).astype(np.int64)
     indices = np.union1d(chosen, np.setdiff1d(np.arange(k), chosen)[: k - len(chosen)])
     basis, factor = items.span(indices)
-    error, total = float(items.residuals(basis, factor).sum()), float(items.diagonal.sum())
+    error = float(problem.errors(basis, factor).sum())
+    total = float(problem.weighted(problem.targets.diagonal).sum())
     if items.kernel is None and error < 1e-6 * total:
         error = _projection_error(items.points, indices)
     if not np.isfinite(error * unit * unit):
         raise ValueError("the squared error overflows float64: rescale the data")
-    names = None if labels is None else labels[indices].tolist()
+    names = None if labels is None else [labels[index] for index in indices.tolist()]
+    ranking = search.ranking(problem, indices, keep)
     return Selection(
-        indices, error * unit * unit, error / (total or 1), len(basis), method, not exact, names, kernel
+        indices,
+        ranking,
+        error * unit * unit,
+        error / (total or 1),
+        len(basis),
+        method,
+        not exact,
+        names,
+        kernel,
     )
 
 
@@ -164,11 +182,26 @@ def select_columns(A: Any, k: int, method: str = "best", rng: Seed = None, *, ke
         vectors = interruptible(100 * matrix.size, np.ascontiguousarray, matrix.T)
         # Rounding in the entries is squared in the kernel.
         items = Items(vectors if unit == 1 else vectors / unit, None, max(eps**2, matrices.EPS))
-    return _select(items, k, method, keep, rng, getattr(A, "columns", None), unit, None)
+    labels = list(A.columns) if hasattr(A, "columns") else None
+    return _select(Problem(items, items), k, method, keep, rng, labels, unit, None)
+
+
+def _problem(items: Items, targets: Items, weights: Any) -> Problem:
+    if weights is None:
+        return Problem(items, targets, None if targets is items else np.ones(len(targets)))
+    return Problem(items, targets, checks.weights(weights, "weights", len(targets)))
 
 
 def select_landmarks(
-    X: Any, k: int, kernel: Any = None, method: str = "best", rng: Seed = None, *, keep: Any = None
+    X: Any,
+    k: int,
+    kernel: Any = None,
+    method: str = "best",
+    rng: Seed = None,
+    *,
+    keep: Any = None,
+    targets: Any = None,
+    weights: Any = None,
 ) -> Selection:
     """Chooses `k` rows of `X` whose Nyström approximation of the kernel matrix is close.
 
@@ -183,6 +216,11 @@ def select_landmarks(
         By default a Gaussian kernel chosen from the data, which the result reports.
     method, rng, keep
         As for `select_columns`.
+    targets : (m, d) array or DataFrame, optional
+        Where the error counts, if not at the rows of `X`: the places that sensors at the landmarks
+        should predict. The error is then the summed variance of a Gaussian process there.
+    weights : array, optional
+        How much each target counts; with no `targets`, each row of `X`.
 
     Examples
     --------
@@ -190,14 +228,19 @@ def select_landmarks(
     >>> vs.select_landmarks(X, 40, vs.kernels.Gaussian(2.0), rng=0).relative_error < 0.01
     True
     """
-    labels = X.index if hasattr(X, "iloc") else None
+    labels = X.index.tolist() if hasattr(X, "iloc") else None
     if isinstance(kernel, str) and checks.option(kernel, "a named kernel", ["precomputed"]):
         matrix = matrices.hermitian(X, "X")
         unit = matrices.unit_of(np.sqrt(matrices.largest(matrix)))
         items = Items.numbered(
             len(matrix), matrix if unit == 1 else matrix / unit / unit, matrices.precision(X)
         )
-        return _select(items, k, method, keep, rng, labels, unit, None)
+        if targets is not None:
+            raise ValueError("a precomputed kernel has no values at targets: give weights for its own rows")
+        return _select(_problem(items, items, weights), k, method, keep, rng, labels, unit, None)
     points = checks.points(X, "X")
     chosen = default_kernel(points, checks.count(k, "k", 0)) if kernel is None else as_kernel(kernel, points)
-    return _select(Items(points, chosen), k, method, keep, rng, labels, 1.0, unwrapped(chosen))
+    items = judged = Items(points, chosen)
+    if targets is not None:
+        judged = Items(tables.points_by_name(targets, "targets", tables.names_of(X), points.shape[1]), chosen)
+    return _select(_problem(items, judged, weights), k, method, keep, rng, labels, 1.0, unwrapped(chosen))

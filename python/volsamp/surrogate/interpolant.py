@@ -119,7 +119,7 @@ def interpolate(nodes: Any, values: Any, kernel: Any = None, noise: float | str 
     frame = BoxFrame(points) if kernel is None else PlainFrame()
     kernel = None if kernel is None else as_kernel(kernel, points)
     models = [
-        Regression(frame.convert(points), column / scale, kernel, level and level / scale)
+        Regression(frame.convert(points), column / scale, kernel, level and level / scale, penalty=0.0)
         for column, scale in zip(columns.T, scales, strict=True)
     ]
     return Interpolant(points, values, tables.names_of(nodes), frame, models, scales)

@@ -31,8 +31,9 @@ _TYPICAL_SHARE = 0.5
 _LENGTH_SPREAD = 1.0
 _SHARE_SPREAD = 2.5
 _COMMON_SPREAD = 2.0
-# Each unit of the log nugget costs this much log likelihood, since simulators seldom have noise.
-_NOISE_PENALTY = 0.1
+# Each unit of the log nugget costs this much log likelihood, unless noise is expected: simulators
+# seldom have any.
+NOISE_PENALTY = 0.1
 # Each family starts from the best of these lengthscales, shares and nuggets.
 _STARTS = ((3, 0.5, 0), (1, 0.2, 0), (0.3, 0.1, 0), (2, 0.5, 1e-6), (1, 0.3, 1e-2))
 # A table with more nodes on a side may have features that are only a few gaps wide.
@@ -88,7 +89,8 @@ def _deviance(posterior: Posterior, noise: float | None) -> tuple[float, float]:
 class _Likelihood:
     """Minus the log posterior of a kernel, for each node."""
 
-    def __init__(self, nodes: Array, values: Array, noise: float | None) -> None:
+    def __init__(self, nodes: Array, values: Array, noise: float | None, penalty: float) -> None:
+        self.penalty = penalty
         self.nodes = np.ascontiguousarray(nodes)
         self.values = values
         self.noise = noise
@@ -107,7 +109,7 @@ class _Likelihood:
         log_lengths, log_shares = parameters[:-1].reshape(2, -1)
         length_cost, length_pull = _prior(log_lengths, _TYPICAL_LENGTH, _LENGTH_SPREAD)
         share_cost, share_pull = _prior(log_shares, _TYPICAL_SHARE, _SHARE_SPREAD)
-        noise_pull = _NOISE_PENALTY * (self.noise is None)
+        noise_pull = self.penalty * (self.noise is None)
         cost = deviance / 2 + length_cost + share_cost + noise_pull * parameters[-1]
         if not with_gradient:
             return cost / size, parameters
@@ -158,7 +160,7 @@ def _parameters(dim: int, length: float, share: float, nugget: float) -> Array:
 
 
 @one_blas_thread()
-def fit_kernel(nodes: Array, values: Array, noise: float | None, all_nodes: int) -> KernelFit:
+def fit_kernel(nodes: Array, values: Array, noise: float | None, all_nodes: int, penalty: float) -> KernelFit:
     """For some of `all_nodes` nodes that span about `[−1, 1]`, whose first rows are representative.
 
     `noise` is the values' standard deviation, or None to let a nugget take up what no kernel explains.
@@ -172,7 +174,7 @@ def fit_kernel(nodes: Array, values: Array, noise: float | None, all_nodes: int)
     few = max(_SEARCH_NODES, _SEARCH_NODES_PER_AXIS * dim)
     if not np.ptp(values[:few]):
         few = size
-    search = _Likelihood(nodes[:few], values[:few], noise)
+    search = _Likelihood(nodes[:few], values[:few], noise, penalty)
     side = all_nodes ** (1 / dim)
     dense = [(_GAPS / side, 1.0, 0.0)] if side > _DENSE_SIDE else []
     starts = [_parameters(dim, *start) for start in (*_STARTS, *dense)]
@@ -182,14 +184,14 @@ def fit_kernel(nodes: Array, values: Array, noise: float | None, all_nodes: int)
     ]
     if size <= few:
         return min(fits, key=_cost)
-    final = _Likelihood(nodes, values, noise)
+    final = _Likelihood(nodes, values, noise, penalty)
     ranked = sorted((final.scored(fit.family, fit.parameters) for fit in fits), key=_cost)
     contenders = [fit for fit in ranked[:2] if fit.cost < ranked[0].cost + _CONTENDER]
     return min((final.improved(fit, _FINAL_STEPS) for fit in contenders), key=_cost)
 
 
 @one_blas_thread()
-def fit_nugget(kernel: Any, nodes: Array, values: Array, noise: float | None) -> float:
+def fit_nugget(kernel: Any, nodes: Array, values: Array, noise: float | None, penalty: float) -> float:
     """The same for the nugget alone, beside a given kernel."""
     from scipy.optimize import minimize_scalar
 
@@ -198,7 +200,7 @@ def fit_nugget(kernel: Any, nodes: Array, values: Array, noise: float | None) ->
 
     def cost(log: float) -> float:
         deviance = _deviance(Posterior(kernel, nodes, values, np.exp(log)), noise)[1]
-        return deviance / 2 + _NOISE_PENALTY * (noise is None) * log
+        return deviance / 2 + penalty * (noise is None) * log
 
     size = kernel.diagonal(nodes).max() or 1.0
     logs = np.log(np.geomspace(*_NUGGETS, len(_STARTS) * 2)) + np.log(size)

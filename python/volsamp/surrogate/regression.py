@@ -8,7 +8,7 @@ from volsamp._base.frozen import Frozen, lazy
 from volsamp._base.rows import first_places, keys
 from volsamp._base.types import Array
 from volsamp.kernels import Anova, ProductMatern
-from volsamp.surrogate.likelihood import FINAL_NODES, fit_kernel, fit_nugget
+from volsamp.surrogate.likelihood import FINAL_NODES, NOISE_PENALTY, fit_kernel, fit_nugget
 from volsamp.surrogate.posterior import Posterior
 
 _NORMAL_95 = 1.96
@@ -58,10 +58,18 @@ def _with_splines(kernel: Anova, nodes: Array, values: Array) -> Anova:
 class Regression(Frozen):
     """For values of about unit size. With no kernel given, the nodes span about `[−1, 1]`.
 
-    `noise` is the values' standard deviation, or None to fit it. With no noise, repeats are merged.
+    `noise` is the values' standard deviation, or None to fit it under a `penalty`.
+    With no noise, repeats are merged.
     """
 
-    def __init__(self, nodes: Array, values: Array, kernel: Any = None, noise: float | None = None) -> None:
+    def __init__(
+        self,
+        nodes: Array,
+        values: Array,
+        kernel: Any = None,
+        noise: float | None = None,
+        penalty: float = NOISE_PENALTY,
+    ) -> None:
         self.noise = noise
         # Repeats that agree show that there is no noise to measure, and would hide the left-out errors.
         distinct = merge_repeats(nodes, values)
@@ -70,11 +78,11 @@ class Regression(Frozen):
         order = _representative(nodes)[:FINAL_NODES]
         self._fitted_axes = nodes.shape[1] if kernel is None else 0
         if kernel is None:
-            fit = fit_kernel(nodes[order], values[order], noise, len(nodes))
+            fit = fit_kernel(nodes[order], values[order], noise, len(nodes), penalty)
             kernel = _with_splines(fit.kernel, nodes[order], values[order]) if noise == 0 else fit.kernel
             nugget = 0.0 if noise == 0 else fit.nugget
         else:
-            nugget = 0.0 if noise == 0 else fit_nugget(kernel, nodes[order], values[order], noise)
+            nugget = 0.0 if noise == 0 else fit_nugget(kernel, nodes[order], values[order], noise, penalty)
         self.posterior = Posterior(kernel, nodes, values, nugget)
 
     def __call__(self, points: Array) -> Array:

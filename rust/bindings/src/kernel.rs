@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use volsamp_core::Result;
-use volsamp_core::kernel::{self, Kernel, Linear, Profile, Table};
+use volsamp_core::kernel::{self, Kernel, Linear, Profile, Table, WithQuality};
 use volsamp_core::linalg::{Matrix, View, ViewMut, packed};
 
 use crate::convert::{In2, Out2, columns, filled, rows};
@@ -59,31 +60,53 @@ pub fn cost(dim: usize, rows: usize, columns: usize) -> f64 {
     (8.0 * dim as f64 + 60.0) * rows as f64 * columns as f64
 }
 
-/// A kernel argument. `None` is the linear kernel; a function has a `diagonal` method too.
+/// `None` is the linear kernel; a function has a `diagonal` method too.
 #[derive(FromPyObject)]
-pub enum Given<'py> {
+pub enum Plain<'py> {
     Stationary(PyRef<'py, Stationary>),
     Anova(PyRef<'py, Anova>),
     Table(In2<'py>),
     Other(Option<Py<PyAny>>),
 }
 
-/// A kernel argument that may cross threads.
-pub enum Detached<'a> {
+/// A kernel argument. One that is alone in a tuple is for points that end in their quality.
+pub struct Given<'py> {
+    plain: Plain<'py>,
+    has_quality: bool,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Given<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let has_quality = object.is_exact_instance_of::<PyTuple>();
+        let plain = if has_quality { object.get_item(0)?.extract()? } else { object.extract()? };
+        Ok(Self { plain, has_quality })
+    }
+}
+
+enum Source<'a> {
     Native(&'a dyn Kernel),
     Table(Table<'a>),
     Function(Arc<Py<PyAny>>),
 }
 
+/// A kernel argument that may cross threads.
+pub struct Detached<'a> {
+    source: Source<'a>,
+    has_quality: bool,
+}
+
 impl Given<'_> {
     pub fn detach(&self, py: Python) -> PyResult<Detached<'_>> {
-        Ok(match self {
-            Self::Stationary(kernel) => Detached::Native(&kernel.0),
-            Self::Anova(kernel) => Detached::Native(&kernel.0),
-            Self::Table(matrix) => Detached::Table(Table(columns(matrix)?)),
-            Self::Other(None) => Detached::Native(&Linear),
-            Self::Other(Some(function)) => Detached::Function(Arc::new(function.clone_ref(py))),
-        })
+        let source = match &self.plain {
+            Plain::Stationary(kernel) => Source::Native(&kernel.0),
+            Plain::Anova(kernel) => Source::Native(&kernel.0),
+            Plain::Table(matrix) => Source::Table(Table(columns(matrix)?)),
+            Plain::Other(None) => Source::Native(&Linear),
+            Plain::Other(Some(function)) => Source::Function(Arc::new(function.clone_ref(py))),
+        };
+        Ok(Detached { source, has_quality: self.has_quality })
     }
 }
 
@@ -95,10 +118,13 @@ impl Detached<'_> {
         work: Work,
         body: impl FnOnce(&Job, &dyn Kernel) -> Result<T> + Send,
     ) -> PyResult<T> {
-        work.run(py, |job| match self {
-            Self::Native(kernel) => body(job, *kernel),
-            Self::Table(table) => body(job, table),
-            Self::Function(function) => body(job, &Called { job, function }),
+        work.run(py, |job| {
+            let plain: &dyn Kernel = match &self.source {
+                Source::Native(kernel) => *kernel,
+                Source::Table(table) => table,
+                Source::Function(function) => &Called { job, function },
+            };
+            if self.has_quality { body(job, &WithQuality(plain)) } else { body(job, plain) }
         })
     }
 }

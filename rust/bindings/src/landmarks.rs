@@ -1,24 +1,25 @@
-//! Nyström approximations, random pivots and exchanges.
+//! Nyström approximations, pivots, exchanges and thinning.
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use volsamp_core::kernel::Kernel;
-use volsamp_core::landmarks::{self, Nystrom, Pool};
+use volsamp_core::landmarks::{self, Greedy, Nystrom, Pool};
 use volsamp_core::linalg::View;
 use volsamp_core::random::stream;
+use volsamp_core::thinning;
 
 use crate::convert::{In1, In2, Out1, Out2, columns, rows, signed};
 use crate::kernel::{Given, cost};
 use crate::runtime::Work;
 
 /// Landmarks and their lower triangular factor.
-type Earlier<'py> = (In2<'py>, In2<'py>);
+pub type Earlier<'py> = (In2<'py>, In2<'py>);
 
-fn views<'a>((landmarks, factor): &'a Earlier) -> PyResult<(View<'a>, View<'a>)> {
+pub fn views<'a>((landmarks, factor): &'a Earlier) -> PyResult<(View<'a>, View<'a>)> {
     Ok((columns(landmarks)?, columns(factor)?.transpose()))
 }
 
-fn nystrom<'a>(kernel: &'a dyn Kernel, (landmarks, factor): (View<'a>, View<'a>)) -> Nystrom<'a> {
+pub fn nystrom<'a>(kernel: &'a dyn Kernel, (landmarks, factor): (View<'a>, View<'a>)) -> Nystrom<'a> {
     Nystrom { kernel, landmarks, factor }
 }
 
@@ -102,4 +103,52 @@ pub fn improve<'py>(
         job.task.map(&starts, |start| pool.improve(job.task, start, size, sweeps))
     })?;
     Ok(signed(py, &found.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default().0))
+}
+
+/// Greedy pivots after the independent ones of `first`, and the residual at which each was taken.
+/// They seek the largest determinant, or with a target's values the best fit to those.
+#[pyfunction]
+pub fn greedy_pivots<'py>(
+    py: Python<'py>,
+    kernel: Given,
+    points: In2,
+    first: Vec<usize>,
+    size: usize,
+    least: f64,
+    target: Option<In1>,
+) -> PyResult<(Out1<'py, i64>, Out1<'py>)> {
+    let points = columns(&points)?;
+    let target = target.map(|values| values.as_slice().map(<[f64]>::to_vec)).transpose()?;
+    let pivots = kernel.detach(py)?.run(py, Work { total: 0, ..pass(points, size) }, |job, kernel| {
+        let mut greedy = Greedy::new(kernel, points, target, size)?;
+        greedy.grow(job.task, &first, size, least)?;
+        Ok(greedy.pivots)
+    })?;
+    let (items, residuals): (Vec<_>, Vec<_>) = pivots.into_iter().unzip();
+    Ok((signed(py, &items), residuals.into_pyarray(py)))
+}
+
+/// The best of the equally weighted subsets that are annealed from each start.
+#[pyfunction]
+pub fn anneal<'py>(
+    py: Python<'py>,
+    kernel: Given,
+    pool: In2,
+    target: In1,
+    starts: Vec<(Vec<usize>, u64)>,
+    sweeps: usize,
+) -> PyResult<Out1<'py, i64>> {
+    let (pool, target) = (columns(&pool)?, target.as_slice()?);
+    let steps: usize = starts.iter().map(|(items, _)| items.len() * (sweeps + 1)).sum();
+    let work = Work {
+        label: "compressing",
+        total: starts.len() * sweeps,
+        flops: cost(pool.nrows(), steps, pool.ncols()),
+    };
+    let found = kernel.detach(py)?.run(py, work, |job, kernel| {
+        job.task.map(starts, |(items, seed)| {
+            thinning::anneal(job.task, kernel, (pool, target), items, sweeps, &mut stream(seed))
+        })
+    })?;
+    Ok(signed(py, &found.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default().0))
 }

@@ -3,6 +3,7 @@
 mod convert;
 mod dense;
 mod design;
+mod exact;
 mod finite;
 mod kernel;
 mod landmarks;
@@ -16,11 +17,13 @@ mod _core {
     #[pymodule_export]
     use crate::design::{nearest, relax, replacements, scores, tabu, unlike};
     #[pymodule_export]
+    use crate::exact::{Factored, attempts, screen};
+    #[pymodule_export]
     use crate::finite::{Spectral, Symmetric, up_down};
     #[pymodule_export]
     use crate::kernel::{Anova, Stationary, gram, kernel_sums};
     #[pymodule_export]
-    use crate::landmarks::{explained, improve, random_pivots, scatter};
+    use crate::landmarks::{anneal, explained, greedy_pivots, improve, random_pivots, scatter};
     #[pymodule_export]
     use crate::projection::{
         Axis, Tensor, sample_classical, sample_supplied, sample_tensors, tridiagonal_eigenvalues,

@@ -11,6 +11,7 @@ pub mod dense;
 pub mod design;
 mod error;
 pub mod finite;
+pub mod intermediate;
 pub mod kernel;
 pub mod landmarks;
 pub mod linalg;
@@ -18,6 +19,7 @@ pub mod random;
 mod simd;
 pub mod task;
 pub mod tensor;
+pub mod thinning;
 pub mod tridiagonal;
 pub mod up_down;
 

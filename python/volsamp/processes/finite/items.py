@@ -36,7 +36,9 @@ class Items(Frozen):
     def diagonal(self) -> Array:
         if self.kernel is None:
             return np.einsum("ij,ij->i", self.points, self.points)
-        return self.kernel.diagonal(self.points) if isinstance(self.kernel, Kernel) else np.diag(self.kernel)
+        if isinstance(self.kernel, Kernel):
+            return self.kernel.diagonal(self.points)
+        return np.diag(self.kernel)[self.points[:, 0].astype(int)]
 
     def gram(self, rows: Any = slice(None), columns: Any = slice(None)) -> Array:
         left, right = self.points[rows], self.points[columns]
@@ -48,19 +50,34 @@ class Items(Frozen):
         require_memory(4 * size * size + 3 * size * self.points.shape[1], f"a selection of {size} items")
         return _core.random_pivots(self.handle, self.points, list(first), size, seed)
 
+    def greedy_pivots(
+        self, size: int, first: Any = (), least: float = -1.0, target: Array | None = None
+    ) -> tuple[Array, Array]:
+        """At most `size` independent items, and the residual at which each was taken.
+
+        After `first`, each has the largest residual, or fits a `target` function best. They stop
+        where that gain falls to `least`.
+        """
+        require_memory(len(self) * size, f"{size} pivots among {len(self)} items")
+        return _core.greedy_pivots(self.handle, self.points, list(first), size, least, target)
+
+    def subset(self, items: Array) -> "Items":
+        return Items(self.points[items], self.kernel, self.eps)
+
     def span(self, items: Array) -> tuple[Array, Array]:
         """The independent ones among some items, and their factor."""
         order, factor = matrices.pivoted_cholesky(self.gram(items, items), max(1e-14, 4 * self.eps))
         return items[order], factor
 
-    def explained(self, items: Array, factor: Array) -> Array:
-        """`‖factor⁻¹ κ(items, x)‖²` for every item `x`."""
-        return _core.explained(self.handle, (self.points[items], factor), self.points)
+    def explained(self, items: Array, factor: Array, at: "Items | None" = None) -> Array:
+        """`‖factor⁻¹ κ(items, x)‖²` for every item `x`, or every one of `at`."""
+        return _core.explained(self.handle, (self.points[items], factor), (self if at is None else at).points)
 
-    def residuals(self, items: Array, factor: Array) -> Array:
+    def residuals(self, items: Array, factor: Array, at: "Items | None" = None) -> Array:
         """The diagonal of the kernel matrix less its Nyström approximation."""
-        residuals = self.diagonal - self.explained(items, factor)
-        if residuals.min() < -max(1e-3, 1e5 * self.eps) * self.diagonal.max():
+        diagonal = (self if at is None else at).diagonal
+        residuals = diagonal - self.explained(items, factor, at)
+        if residuals.min() < -max(1e-3, 1e5 * self.eps) * diagonal.max():
             raise ValueError("the kernel matrix is not positive semi-definite")
         return np.maximum(residuals, 0)
 

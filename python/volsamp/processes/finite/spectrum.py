@@ -1,9 +1,11 @@
 """A finite DPP by its eigenvectors: exact draws, probabilities and conditioning."""
 
+from typing import Any
+
 import numpy as np
 
 from volsamp import _core
-from volsamp._base import matrices
+from volsamp._base import checks, matrices
 from volsamp._base.frozen import Frozen, lazy, native
 from volsamp._base.limits import require_memory
 from volsamp._base.types import EPS, Array
@@ -120,6 +122,11 @@ class Spectrum(Frozen):
         if k is not None and not wanted <= k <= wanted + len(roots):
             raise ValueError(f"the condition has probability zero: no set of k={self.k} items satisfies it")
         return Spectrum(np.hstack([sure, vectors]), roots, np.exp(self.log_unit), k)
+
+
+def weigh(matrix: Array, quality: Any) -> Array:
+    """Each row times its item's quality, if there are any."""
+    return matrix if quality is None else matrix * checks.weights(quality, "quality", len(matrix))[:, None]
 
 
 def from_likelihood(matrix: Array, name: str, eps: float, k: int | None) -> Spectrum:

@@ -9,6 +9,7 @@ from volsamp._base.frozen import lazy
 from volsamp._base.types import Array
 from volsamp.processes.chain import UpDown, default_steps
 from volsamp.processes.finite.items import Items
+from volsamp.processes.finite.scale import independent_pivots, ridge_for
 
 _LARGEST_RANDOM_SIZE = 2000
 _SIZE_SAMPLE = 4200
@@ -47,24 +48,14 @@ def ridge_leverages(items: Items, k: int | None) -> Array:
         _require_small_draws(items)
     rank = 64 if k is None else k + k // 4 + 8
     while True:
-        landmarks, factor = items.random_pivots(min(rank, len(items)), seed=rank)
-        if k is not None and len(landmarks) < k:
-            raise ValueError(
-                f"k={k} exceeds the kernel's rank, {len(landmarks)}: "
-                "no set that large has positive probability"
-            )
+        landmarks, factor = independent_pivots(items, rank, k)
         residuals = items.residuals(landmarks, factor)
         if k is not None or np.minimum(residuals, 1).sum() < rank / 2 or len(landmarks) < rank:
             break
         if (rank := 2 * rank) > 2 * _LARGEST_RANDOM_SIZE + 100:
             raise _too_large()
     scatter = items.scatter(landmarks, factor)
-    ridge = 1.0
-    if k is not None:
-        values = np.maximum(np.linalg.eigvalsh(scatter), 0)
-        ridges = (values[-1] + residuals.sum()) * np.logspace(0, -13, 131)
-        sizes = (values / (values + ridges[:, None])).sum(axis=1) + residuals.sum() / ridges
-        ridge = ridges[min(np.searchsorted(sizes, k - 0.5), len(ridges) - 1)]
+    ridge = 1.0 if k is None else ridge_for(np.linalg.eigvalsh(scatter), residuals.sum(), max(k - 0.5, 0.5))
     ridge = max(ridge, 1e-13 * np.trace(scatter))
     smoothed = factor @ np.linalg.cholesky(scatter + ridge * np.eye(len(factor)))
     return np.minimum(items.explained(landmarks, smoothed) + residuals / ridge, 1)

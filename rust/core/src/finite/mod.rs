@@ -2,6 +2,7 @@
 //!
 //! Every finite DPP is a mixture of these: choose some eigenvectors, then draw from their span.
 
+mod factored;
 mod symmetric;
 
 use std::sync::OnceLock;
@@ -10,6 +11,7 @@ use crate::chain_rule::{self, Proposals, Source};
 use crate::linalg::{self, Matrix, View, column};
 use crate::random::{Alias, Stream, index};
 use crate::{Result, Task, invalid};
+pub use factored::Factored;
 pub use symmetric::Symmetric;
 
 /// Alias tables for proposals, each built on first use and shared between draws.

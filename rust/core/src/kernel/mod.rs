@@ -77,6 +77,36 @@ impl Kernel for Table<'_> {
     }
 }
 
+/// `q(x) κ(x, y) q(y)`, for points whose last coordinate is their quality `q`.
+pub struct WithQuality<'a>(pub &'a dyn Kernel);
+
+impl WithQuality<'_> {
+    fn split(points: View) -> (Matrix, Vec<f64>) {
+        let (places, qualities) = points.split_at_row(points.nrows() - 1);
+        (crate::linalg::packed(places), qualities.row(0).iter().copied().collect())
+    }
+}
+
+impl Kernel for WithQuality<'_> {
+    fn fill(&self, x: View, y: View, mut out: ViewMut) -> Result<()> {
+        let ((x, left), (y, right)) = (Self::split(x), Self::split(y));
+        self.0.fill(x.as_ref(), y.as_ref(), out.rb_mut())?;
+        for (j, scale) in right.iter().enumerate() {
+            column_mut(out.rb_mut(), j).iter_mut().zip(&left).for_each(|(entry, q)| *entry *= q * scale);
+        }
+        Ok(())
+    }
+
+    fn diagonal(&self, x: View) -> Result<Vec<f64>> {
+        let (x, qualities) = Self::split(x);
+        Ok(self.0.diagonal(x.as_ref())?.iter().zip(qualities).map(|(own, q)| own * q * q).collect())
+    }
+
+    fn batch(&self) -> usize {
+        self.0.batch()
+    }
+}
+
 /// [`Kernel::fill`] on tiles, in parallel.
 pub fn fill_tiled(task: &Task, kernel: &dyn Kernel, x: View, y: View, out: ViewMut) -> Result<()> {
     let width = (y.ncols() / 8).clamp(32, 256).max(16_384 / x.ncols().max(1));

@@ -3,6 +3,7 @@
 //! Columns of a matrix are the case of the linear kernel.
 
 mod exchange;
+mod greedy;
 mod pivots;
 
 use faer::prelude::ReborrowMut;
@@ -12,6 +13,7 @@ use crate::linalg::{self, Matrix, View};
 use crate::task::tiles;
 use crate::{Result, Task};
 pub use exchange::Pool;
+pub use greedy::Greedy;
 pub use pivots::{Pivots, random_pivots};
 
 /// A residual below this share of `κ(x, x)` is rounding error.
@@ -43,14 +45,20 @@ impl Nystrom<'_> {
         (65_536 / self.landmarks.ncols().max(1)).clamp(192, 2048).next_multiple_of(12)
     }
 
-    /// The squared norm of each point's features. Advances the task by one for each point.
+    /// The squared norm of each point's features.
+    pub fn squared_norms(&self, points: View) -> Result<Vec<f64>> {
+        let features = self.features(points)?;
+        let mut norms = vec![0.0; points.ncols()];
+        crate::simd::vectorised!(for k in 0..features.ncols() {
+            crate::simd::add_product(&mut norms, features.col_as_slice(k), features.col_as_slice(k));
+        });
+        Ok(norms)
+    }
+
+    /// The same, in parallel. Advances the task by one for each point.
     pub fn explained(&self, task: &Task, points: View) -> Result<Vec<f64>> {
         let norms = task.map(tiles(points.ncols(), self.tile()), |tile| {
-            let features = self.features(points.subcols(tile.start, tile.len()))?;
-            let mut norms = vec![0.0; tile.len()];
-            crate::simd::vectorised!(for k in 0..features.ncols() {
-                crate::simd::add_product(&mut norms, features.col_as_slice(k), features.col_as_slice(k));
-            });
+            let norms = self.squared_norms(points.subcols(tile.start, tile.len()))?;
             task.advance(tile.len());
             Ok(norms)
         })?;
