@@ -1,7 +1,5 @@
 """Exact draws with no spectrum, the likeliest subset and compression. Name tables to print only those."""
 
-import contextlib
-import io
 import sys
 from functools import partial
 
@@ -18,15 +16,6 @@ def _dppy(L: np.ndarray, k: int | None) -> None:
     dpp.sample_exact() if k is None else dpp.sample_exact_k_dpp(k)
 
 
-def _alpha(X: np.ndarray, kernel: Gaussian, k: int) -> None:
-    from dppy.finite_dpps import FiniteDPP
-    from sklearn.gaussian_process.kernels import RBF
-
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        dpp = FiniteDPP("likelihood", L_eval_X_data=(RBF(kernel.lengthscale), X))
-        dpp.sample_exact_k_dpp(k, mode="alpha", random_state=np.random.RandomState(0), verbose=False)
-
-
 def finite() -> None:
     header("First draw, with set-up", "volsamp", "DPPy", "Ratio")
     rng = np.random.default_rng(0)
@@ -40,23 +29,16 @@ def finite() -> None:
             best_time(partial(_dppy, L, k)),
         )
         row("A later seeded draw", seconds(best_time(lambda dpp=dpp: dpp.sample(rng=rng))), "", "")
-    X = rng.standard_normal((100_000, 5))
-    ours = best_time(lambda: vs.FiniteDPP.from_points(X, Gaussian(3.0), 20, method="exact").sample(rng=0))
-    versus(
-        "100,000 points in 5-D, k = 20, beside `alpha`",
-        ours,
-        best_time(partial(_alpha, X, Gaussian(3.0), 20)),
-    )
 
 
 def volume() -> None:
-    sizes = 10, 30, 60
+    sizes = 10, 30
     header("`Matern(1.5, 0.5)` on a unit cube: a mean draw", *(f"n = {n}" for n in sizes))
     for dim in 2, 3, 5:
         cells = []
         for n in sizes:
             process = vs.VolumeSampling(Matern(1.5, 0.5), vs.Uniform([0] * dim, 1), n, "exact")
-            draws = 20_000 // n**2
+            draws = 12_000 // n**2
             cells.append(seconds(best_time(partial(process.sample, draws, rng=0), 0.1) / draws))
         row(f"d = {dim}", *cells)
 

@@ -125,7 +125,7 @@ def finite() -> None:
             FiniteDPP("likelihood", L_eval_X_data=(RBF(2.0), points)).sample_exact_k_dpp(20, mode="alpha")
 
     ours = best_time(lambda: vs.FiniteDPP.from_points(points, vs.kernels.Gaussian(2.0), 20).sample())
-    versus("100,000 points in 5-D, k = 20: our chain, DPPy's exact `alpha`", ours, best_time(alpha, 4))
+    versus("100,000 points in 5-D, k = 20: beside `alpha`", ours, best_time(alpha, 4))
     million = (
         "vs.FiniteDPP.from_points(np.random.default_rng(0).standard_normal((10**6, 5)), "
         "vs.kernels.Gaussian(2.0), 200).sample()"

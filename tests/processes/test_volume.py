@@ -5,6 +5,7 @@ from laws import follows, has_mean, has_moments, linear_statistic, minors
 from scipy import special, stats
 from volsamp import theory
 from volsamp.kernels import Gaussian, Matern, ProductMatern, Sobolev
+from volsamp.processes.thinned import OnMeasure
 from volsamp.rkhs.mean import mean_element
 
 LINE, SQUARE = vs.Uniform(0, 1), vs.Uniform([0, 0], 1)
@@ -75,7 +76,7 @@ def test_the_default_chain_reaches_the_tails(kernel, measure, n):
 
 
 def test_a_python_kernel_runs_the_chain():
-    process = vs.VolumeSampling(lambda X, Y: Sobolev(1)(X, Y), LINE, 5, 'mcmc')
+    process = vs.VolumeSampling(lambda X, Y: Sobolev(1)(X, Y), LINE, 5, "mcmc")
     assert process.method == "mcmc"
     assert has_mean(
         squared_errors(Sobolev(1), LINE, process.sample(1000, rng=0)),

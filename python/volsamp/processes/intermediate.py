@@ -27,11 +27,15 @@ AUTO_SECONDS = 1.0
 MOST_SECONDS = 1800.0
 # A model of the cost, which unlike a clock gives the same choice on every machine: seconds for a
 # flop of a factorisation, for a kernel value and each of its axes, and for one from Python.
-_FLOP = 4e-11
-_VALUE = 2e-9
+_FLOP = 6e-11
+_VALUE = 6e-9
 _VALUE_PER_AXIS = 2e-10
 _PYTHON_VALUE = 3e-8
 _RATES = np.geomspace(1, 300, 60)
+# What the landmarks miss costs tries exponentially, so their number grows as the square of the size,
+# for as long as a pass over the items stays within so many flops.
+_LANDMARKS_PER_PAIR = 0.22
+_DICTIONARY_FLOPS = 2e10
 _LANDMARKS_PER_POINT = 3
 _SPARE_LANDMARKS = 12
 _PILOTS = 6
@@ -53,7 +57,7 @@ class Dictionary(Frozen):
     """
 
     def __init__(self, items: Items, mass: float, size: int) -> None:
-        self.places, root = independent_pivots(items, landmark_count(size), size)
+        self.places, root = independent_pivots(items, landmark_count(size, len(items)), size)
         self.landmarks = items.points[self.places]
         values, vectors = np.linalg.eigh(mass * items.scatter(self.places, root))
         rest = max(mass * items.diagonal.sum() - values.sum(), 0)
@@ -69,8 +73,9 @@ class Dictionary(Frozen):
         return self.scale * np.maximum(diagonal - explained, _LEAST_LEVERAGE * diagonal)
 
 
-def landmark_count(size: int) -> int:
-    return _LANDMARKS_PER_POINT * size + _SPARE_LANDMARKS
+def landmark_count(size: int, items: int) -> int:
+    wanted = min(_LANDMARKS_PER_PAIR * size * size, np.sqrt(_DICTIONARY_FLOPS / items))
+    return int(max(_LANDMARKS_PER_POINT * size, wanted)) + _SPARE_LANDMARKS
 
 
 def value_seconds(kernel: Kernel, dim: int) -> float:

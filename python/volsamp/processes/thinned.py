@@ -8,7 +8,7 @@ from volsamp.kernels import Kernel
 from volsamp.measures import Measure, cubature
 from volsamp.processes.finite.items import Items
 from volsamp.processes.importance import Importance
-from volsamp.processes.intermediate import Dictionary, Intermediate, landmark_count, value_seconds
+from volsamp.processes.intermediate import Dictionary, Intermediate, value_seconds
 
 # The dictionary is learnt from a base and so many points for each pair of a draw's.
 _BASE_POINTS = 1024
@@ -20,7 +20,7 @@ _MARGIN = 1.5
 _UNBOUNDED = 10
 # The cost of a proposal: seconds for each coordinate, and the share of the landmarks that refuse it.
 _COORDINATE = 2e-8
-_SCREENED_SHARE = 0.6
+_SCREENED_SHARE = 0.2
 _BLOCK = 2**18
 
 
@@ -45,7 +45,7 @@ class OnMeasure(Intermediate):
         self.measure = measure
         self._bound = _diagonal_bound(items, measure)
         dictionary = Dictionary(items, 1 / len(items), n)
-        screening = _SCREENED_SHARE * landmark_count(n) * value_seconds(kernel, measure.dim)
+        screening = _SCREENED_SHARE * len(dictionary.landmarks) * value_seconds(kernel, measure.dim)
         proposals = dictionary.scale * self._bound
         super().__init__(items, dictionary, n, proposals, proposals * (screening + _COORDINATE * measure.dim))
 

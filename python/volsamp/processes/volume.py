@@ -24,6 +24,8 @@ from volsamp.rkhs.mixture import Mixture
 
 # A numerical spectrum counts as whole if the rest would bring a point this rarely.
 _LARGEST_TRUNCATION = 1e-6
+# With more axes the eigenfunctions' products may underflow, which a trial draw shows.
+_SAFE_AXES = 100
 
 
 class Chain(UpDown):
@@ -81,11 +83,16 @@ def _spectral(kernel: Kernel, measure: Measure, n: int) -> _Spectral | None:
         if (mercer := decompose(kernel, measure, min(n, 26))) is None:
             return None
         mixture = Mixture(mercer, n)
+        hermites = [eigen for eigen in mercer.eigens if isinstance(eigen, Hermite)]
+        too_long = any(e.log_tail(np.array(e.MOST), 1) + mixture.log_tilt > -30 for e in hermites)
+        if mixture.truncation > _LARGEST_TRUNCATION or too_long:
+            return None
+        sampler = _Spectral(mercer, mixture)
+        if measure.dim > _SAFE_AXES:
+            sampler.draw(draw_seeds(0, 1))
     except ValueError:
         return None
-    hermites = [eigen for eigen in mercer.eigens if isinstance(eigen, Hermite)]
-    too_long = any(e.log_tail(np.array(e.MOST), 1) + mixture.log_tilt > -30 for e in hermites)
-    return None if mixture.truncation > _LARGEST_TRUNCATION or too_long else _Spectral(mercer, mixture)
+    return sampler
 
 
 def _thinned(kernel: Kernel, measure: Measure, n: int, limit: float) -> OnMeasure:
