@@ -7,9 +7,19 @@ from volsamp import kernels, theory
 from volsamp._base.parallel import num_threads
 from volsamp._core import VERSION as __version__
 from volsamp.analysis import Evaluation, Fit, evaluate_design
+from volsamp.design.blocks import Blocks
+from volsamp.design.model.responses import GLM, Nonlinear
 from volsamp.design.space import Categorical, Continuous, Discrete, Space
 from volsamp.measures import Density, Empirical, Gamma, Jacobi, Lebesgue, Measure, Normal, Product, Uniform
-from volsamp.planning import ApproximateDesign, Design, approximate_design, optimal_design
+from volsamp.planning import (
+    ApproximateDesign,
+    Design,
+    Filling,
+    approximate_design,
+    definitive_screening,
+    optimal_design,
+    space_filling,
+)
 from volsamp.processes import (
     OPE,
     ChainDiagnostic,
@@ -33,8 +43,10 @@ from volsamp.subsets import Compression, Selection, compress, select_columns, se
 from volsamp.surrogate.interpolant import Interpolant, interpolate
 
 __all__ = [
+    "GLM",
     "OPE",
     "ApproximateDesign",
+    "Blocks",
     "Categorical",
     "ChainDiagnostic",
     "Compression",
@@ -45,6 +57,7 @@ __all__ = [
     "Discrete",
     "Empirical",
     "Evaluation",
+    "Filling",
     "FiniteDPP",
     "Fit",
     "Gamma",
@@ -54,6 +67,7 @@ __all__ = [
     "Lebesgue",
     "Measure",
     "MercerDPP",
+    "Nonlinear",
     "Normal",
     "Product",
     "ProjectionDPP",
@@ -67,6 +81,7 @@ __all__ = [
     "__version__",
     "approximate_design",
     "compress",
+    "definitive_screening",
     "estimate",
     "evaluate_design",
     "integrate",
@@ -78,6 +93,7 @@ __all__ = [
     "quadrature_rule",
     "select_columns",
     "select_landmarks",
+    "space_filling",
     "theory",
 ]
 

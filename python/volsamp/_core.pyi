@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, Self, TypeAlias, final
 
 from volsamp._base.types import Array
@@ -140,8 +141,18 @@ def improve(
     starts: Sequence[Sequence[int]],
     effort: tuple[int, int, float],
 ) -> Array: ...
+def fill(
+    axes: Sequence[tuple[Sequence[float], bool]],
+    flags: tuple[bool, bool],
+    pool: Array,
+    fixed: int,
+    starts: Sequence[tuple[Array, int]],
+    limits: tuple[int, float],
+) -> list[Array]: ...
 def tabu(
-    objective: tuple[_Criterion, Array | Sequence[tuple[Sequence[int], Array]]] | tuple[Array, Array],
+    objective: tuple[_Criterion, Array | Sequence[tuple[Sequence[int], Array]]]
+    | tuple[Array, Array]
+    | SimpleNamespace,
     replicates: bool,
     walkers: Sequence[tuple[Sequence[int], float, int]],
     limits: tuple[int, float, float],

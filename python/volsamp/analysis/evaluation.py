@@ -10,10 +10,12 @@ from volsamp._base.frozen import Result
 from volsamp._base.matrices import triangular
 from volsamp._base.types import Array
 from volsamp.analysis.spanned import spanned_study
+from volsamp.design.blocks import Grouping, without_groups
 from volsamp.design.bound.box import box_certificate
 from volsamp.design.bound.peaks import peaks
 from volsamp.design.bound.relaxation import least_effort, relax
-from volsamp.design.model import aliases
+from volsamp.design.model import aliases, as_model
+from volsamp.design.model.potential import further_columns
 from volsamp.design.options import BOUND
 from volsamp.design.problem import Problem, slopes_of
 from volsamp.design.study import Study, domain_of
@@ -71,6 +73,8 @@ class Evaluation(Result):
     is_exact: bool
     _study: Study
     _rows: Array
+    _coded: Array
+    _grouping: Grouping
     _is_inside: Array
     _bounds: dict[str, float] = field(default_factory=dict)
 
@@ -86,6 +90,37 @@ class Evaluation(Result):
     def i_efficiency(self) -> float:
         """The least mean prediction variance that weights on the space allow, over `i_value`."""
         return self.efficiency_bound("I")
+
+    def _require_estimable(self) -> None:
+        if self.aliases:
+            raise ValueError(
+                f"these runs cannot estimate the model: {aliases.sentence(*next(iter(self.aliases.items())))}"
+            )
+
+    def _covariance(self) -> Array:
+        self._require_estimable()
+        inverse = np.linalg.inv(triangular(np.vstack([self._study.prior_root, self._rows])))
+        return inverse @ inverse.T
+
+    @property
+    def correlations(self) -> Any:
+        """Between the estimates of the coefficients, as a DataFrame."""
+        import pandas as pd
+
+        deviations = np.sqrt(self.variances)
+        return pd.DataFrame(self._covariance() / deviations / deviations[:, None], self.terms, self.terms)
+
+    def alias_matrix(self, potential: Any) -> Any:
+        """The bias of each term's estimate, for each unit of a further term of the model `potential`."""
+        import pandas as pd
+
+        study = self._study
+        larger = as_model(potential, study.domain)
+        columns = further_columns(study.model, larger, study.domain)
+        further = self._grouping.whitened(larger(self._coded)[:, columns])
+        return pd.DataFrame(
+            self._covariance() @ self._rows.T @ further, self.terms, [larger.terms[j] for j in columns]
+        )
 
     def __repr__(self) -> str:
         head = f"Evaluation of {self.runs} runs for {len(self.terms)} terms"
@@ -142,9 +177,10 @@ def _variances(root: Array, found: aliases.Aliases) -> Array:
 
 
 @np.errstate(over="ignore", divide="ignore")
-def evaluate(study: Study, z: Array) -> Evaluation:
+def evaluate(study: Study, z: Array, grouping: Grouping | None = None) -> Evaluation:
     """For coded runs."""
-    rows = study.model(z)
+    grouping = grouping or Grouping([], [], len(z))
+    rows = grouping.whitened(study.model(z), keeps_mean=not grouping.has_fixed or study.has_constant)
     n, p = rows.shape
     root = triangular(np.vstack([study.prior_root, rows]))
     found = aliases.aliases_in(root) or study.aliases_by_rounding(z, study.prior_root)
@@ -158,7 +194,8 @@ def evaluate(study: Study, z: Array) -> Evaluation:
     return Evaluation(
         runs=n,
         terms=study.model.terms,
-        d_value=values["D"],
+        d_value=values["D"]
+        - (grouping.mean_information() if grouping.has_fixed and study.has_constant else 0),
         a_value=values["A"],
         i_value=values["I"],
         g_value=values["G"],
@@ -170,17 +207,22 @@ def evaluate(study: Study, z: Array) -> Evaluation:
         is_exact=is_exact,
         _study=study,
         _rows=rows,
+        _coded=z,
+        _grouping=grouping,
         _is_inside=((z >= study.domain.ends[0] - _ROUNDING) & (z <= study.domain.ends[1] + _ROUNDING)).all(
             axis=1
         ),
     )
 
 
-def evaluate_design(points: Any, model: Any, space: Any = None, prior: Any = None) -> Evaluation:
+def evaluate_design(
+    points: Any, model: Any, space: Any = None, prior: Any = None, blocks: Any = None
+) -> Evaluation:
     """Scores any design: its criteria, efficiencies, coefficient variances and aliased terms.
 
     `model`, `space` and `prior` are as in `optimal_design`. With no space, each factor takes the
-    range that the runs span, and blends keep their sum.
+    range that the runs span, and blends keep their sum. With `blocks`, the bounds compare with the
+    best design that has no groups.
 
     Examples
     --------
@@ -188,8 +230,9 @@ def evaluate_design(points: Any, model: Any, space: Any = None, prior: Any = Non
     1.0
     """
     if space is None:
-        return evaluate(*spanned_study(points, model, prior))
+        study, z = spanned_study(without_groups(points, blocks), model, prior)
+        return evaluate(study, z, Grouping.of_runs(blocks, points, len(z)))
     study = Study.of(domain_of(space, model), model, prior)
     if not len(z := study.encode(points, "points")):
         raise ValueError("points must hold at least one run")
-    return evaluate(study, z)
+    return evaluate(study, z, Grouping.of_runs(blocks, points, len(z)))

@@ -377,3 +377,34 @@ ROUNDING = Rounding()
 SCALES = Scales()
 TIES = Ties()
 SETTINGS = Settings()
+
+
+@dataclass(frozen=True)
+class GroupedOptions:
+    """Designs with groups, covariates or draws of the parameters."""
+
+    # The table of every setting's rows holds at most so many numbers.
+    most_entries: float = 6e7
+    # Factors that a constraint ties have about so many joint settings.
+    most_values: int = 500
+    # For a model that is not linear in its parameters: the levels of a continuous factor, of which the
+    # most are taken that leave so many settings. The polish goes on from there.
+    finenesses: tuple[int, ...] = (201, 41, 21, 11, 7, 5, 3, 2)
+    most_fine: int = 12_000
+    averaged_runs: int = 2000
+    # A start tries so many settings for each run, and is tried as often itself.
+    start_tries: int = 64
+    # A walk from the best design draws this share of the largest groups anew. Now and then none is.
+    redrawn_share: float = 0.25
+    fresh_every: int = 4
+    steps_per_site: int = 2
+    least_tenure: float = 2.0
+    tenure_shares: tuple[float, float] = (0.02, 0.1)
+    # Without a time limit, each walker prices moves for this many terms: a few seconds at most.
+    effort: float = 1.2e9
+    move_overhead: int = 40
+    most_rounds: int = 40
+    polish_steps: int = 80
+
+
+GROUPED = GroupedOptions()

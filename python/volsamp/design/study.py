@@ -14,7 +14,9 @@ from volsamp.design.model import Model, as_model, factors_in, is_formula
 from volsamp.design.model.aliases import Aliases, aliases_in
 from volsamp.design.model.base import INTERCEPT
 from volsamp.design.model.imitation import imitate
+from volsamp.design.model.potential import WithPotential
 from volsamp.design.model.products import Products
+from volsamp.design.model.responses import LocalModel, linear_part
 from volsamp.design.model.scales import rescaled
 from volsamp.design.options import AVERAGING
 from volsamp.design.space import Space
@@ -39,6 +41,7 @@ def domain_of(space: Any, model: Any, name: str = "space", **options: Any) -> Do
     if isinstance(space, dict) and any(isinstance(value, Factor) for value in space.values()):
         raise TypeError(f"{name} must be a Space or candidates: wrap the factors in vs.Space(...)")
     rows = checked_rows(space, name)
+    model = linear_part(model)
     if not isinstance(model, str):
         # A function may look at any column.
         return CandidateList(rows, name, column_names(rows), coded=False, **options)
@@ -79,9 +82,26 @@ class Study(Frozen):
         self.prior_root = prior_root
 
     @classmethod
-    def of(cls, domain: Domain, model: Any, prior: Any) -> "Study":
+    def of(cls, domain: Domain, model: Any, prior: Any, potential: Any = None) -> "Study":
         made = as_model(model, domain)
-        return cls(domain, made, prior_root_of(prior, made, domain))
+        root = prior_root_of(prior, made, domain)
+        if potential is None:
+            return cls(domain, made, root)
+        if isinstance(made, LocalModel):
+            raise ValueError("potential terms suit linear models only: add them to the model, with a prior")
+        wider = WithPotential(made, as_model(potential, domain), domain)
+        return cls(domain, wider, wider.prior_root(root))
+
+    @lazy
+    def has_constant(self) -> bool:
+        return _constant_direction(self.model, self.domain) is not None
+
+    def primary(self) -> "Study":
+        """Without the potential terms."""
+        if not isinstance(self.model, WithPotential):
+            return self
+        own = self.prior_root[: -len(self.model.further), : len(self.model.primary)]
+        return Study(self.domain, self.model.primary, own)
 
     def criterion(self, name: str) -> Information:
         return CRITERIA[checks.option(name, "criterion", CRITERIA)](self)

@@ -2,6 +2,16 @@
 
 from volsamp.planning.approximate import ApproximateDesign, approximate_design
 from volsamp.planning.exact import optimal_design
+from volsamp.planning.filling import Filling, space_filling
 from volsamp.planning.result import Design
+from volsamp.planning.screening import definitive_screening
 
-__all__ = ["ApproximateDesign", "Design", "approximate_design", "optimal_design"]
+__all__ = [
+    "ApproximateDesign",
+    "Design",
+    "Filling",
+    "approximate_design",
+    "definitive_screening",
+    "optimal_design",
+    "space_filling",
+]

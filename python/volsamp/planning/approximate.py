@@ -146,7 +146,7 @@ def approximate_design(
 ) -> ApproximateDesign:
     """The optimal weights of total `n` on a space, to an efficiency of `1 − tol`.
 
-    The other arguments are those of `optimal_design`.
+    The other arguments are those of `optimal_design`. A `GLM` or `Nonlinear` takes one guess.
 
     Examples
     --------

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,13 @@ from volsamp._base import checks
 from volsamp._base.blas import one_blas_thread
 from volsamp._base.limits import require_memory
 from volsamp._base.types import Seed
+from volsamp.design.additions import centres, with_covariates
+from volsamp.design.blocks import Grouping
 from volsamp.design.bound.box import box_certificate
 from volsamp.design.bound.capped import capped
 from volsamp.design.bound.certificate import Certificate
 from volsamp.design.bound.relaxation import Relaxed, least_effort, relax
+from volsamp.design.model.responses import draw_count
 from volsamp.design.options import BOUND, POOL, SEARCH
 from volsamp.design.problem import Guide, Problem
 from volsamp.design.search.hadamard import orthogonal_designs
@@ -22,7 +26,8 @@ from volsamp.design.search.tabu import Search, walkable
 from volsamp.design.search.ties import least_aliased
 from volsamp.design.space.domain import Runs
 from volsamp.design.study import Study, domain_of
-from volsamp.planning.result import Design, design_of
+from volsamp.planning.result import Design, after_fixed, design_of
+from volsamp.planning.structured import structured_design
 
 MOST_RUNS = 100_000
 # Beside the runs' information, the root of a weaker prior is lost in rounding, and counts as none.
@@ -81,6 +86,10 @@ def optimal_design(
     time_limit: float | None = None,
     rng: Seed = None,
     *,
+    blocks: Any = None,
+    covariates: Any = None,
+    center_points: int = 0,
+    potential: Any = None,
     executor: Executor | None = None,
 ) -> Design:
     """Searches for the best `n` runs, and bounds how far from optimal they can be.
@@ -89,9 +98,9 @@ def optimal_design(
     ----------
     space : Space, DataFrame or array
         The factors, or a list of candidate runs.
-    model : str, callable or None
-        `"linear"`, `"interactions"`, `"quadratic"` or `"cubic"`, which see numeric factors coded to
-        `[−1, 1]`; a formula; a function from runs in the user's units (an array, if all factors are
+    model : str, callable, GLM, Nonlinear or None
+        `"linear"`, `"interactions"`, `"quadratic"`, `"special cubic"` or `"cubic"`, with numeric factors
+        coded to `[−1, 1]`; a formula; a function from runs in the user's units (an array, if all factors are
         numeric) to the model matrix; or None if the candidates' rows are the features. In a formula
         with an intercept, products of powers are coded too, and all else sees the user's units.
     n : int
@@ -110,6 +119,14 @@ def optimal_design(
         Searches for so many seconds, unless a design is proven optimal sooner. Without it the
         problem's size sets the effort, and a seed reproduces the design.
     rng : None, int, SeedSequence or Generator
+    blocks : Blocks or list of Blocks, optional
+        Groups of runs, which may be nested or crossed.
+    covariates : DataFrame, optional
+        Units with measured properties, which the model sees as factors. Each is used at most once.
+    center_points : int
+        How many of the runs are at the centre.
+    potential : str, optional
+        A larger model, whose further terms may matter. They join the model with a prior precision of one.
     executor : concurrent.futures.Executor, optional
         Runs the walks on its workers.
 
@@ -125,7 +142,10 @@ def optimal_design(
     ([0.0, 0.0, 5.0, 5.0, 10.0, 10.0], 1.0)
     """
     deadline = np.inf if time_limit is None else time.monotonic() + checks.number(time_limit, "time_limit", 0)
-    study = Study.of(domain_of(space, model, fixed=fixed), model, prior)
+    units = None
+    if covariates is not None:
+        space, units = with_covariates(space, covariates)
+    study = Study.of(domain_of(space, model, fixed=fixed), model, prior, potential)
     n = checks.count(n, "n")
     generator = checks.generator(rng)
     replicates = checks.flag(replicates, "replicates")
@@ -134,6 +154,46 @@ def optimal_design(
         study.encode(fixed, "fixed")
     require_memory(_MATRIX_COPIES * n * (study.size + len(study.coding)), f"a design of {n} runs")
 
+    made = len(earlier or ())
+    if checks.count(center_points, "center_points", 0) and made + center_points > n:
+        raise ValueError(
+            f"n counts the centre points too, so it must be at least {made + center_points}, not {n}"
+        )
+    if center_points and units is not None:
+        raise ValueError("center_points have no meaning beside covariates, which cannot be set")
+    central = np.empty((0, len(study.coding)))
+    if center_points:
+        central = study.domain.encode(centres(domain_of(space, model), center_points), "the centre")
+    grouping = Grouping.of_plan(blocks, n, fixed, made)
+    if grouping.blocks or units is not None or draw_count(study.model) > 1:
+        problem = Problem(study, criterion, max(n - made, 0), earlier)
+        require_runs(problem, n)
+        return structured_design(
+            problem, grouping, units, central, fixed, replicates, deadline, generator, executor
+        )
+    if center_points:
+        earlier = Runs.unlisted(central if earlier is None else np.vstack([earlier.coded, central]))
+        table = study.coding.decode(central)
+        first = after_fixed(study, fixed, table) if made else table
+        found = _plain_design(study, criterion, n, earlier, first, replicates, deadline, generator, executor)
+        order = np.r_[np.arange(made), made + generator.permutation(n - made)]
+        return replace(
+            found, points=found.points.iloc[order].reset_index(drop=True), coded=found.coded[order]
+        )
+    return _plain_design(study, criterion, n, earlier, fixed, replicates, deadline, generator, executor)
+
+
+def _plain_design(
+    study: Study,
+    criterion: str,
+    n: int,
+    earlier: Runs | None,
+    fixed: Any,
+    replicates: bool,
+    deadline: float,
+    generator: np.random.Generator,
+    executor: Executor | None,
+) -> Design:
     # A model that no design can estimate is the first thing to report.
     spare = 0 if replicates else POOL.spare_per_run * min(n, MOST_RUNS)
     problem = Problem(study, criterion, max(n - len(earlier or ()), 0), earlier, spare=spare)

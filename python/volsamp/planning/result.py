@@ -12,6 +12,7 @@ from volsamp._base.tables import is_table
 from volsamp._base.types import Array
 from volsamp.analysis.evaluation import Evaluation, at_least, evaluate
 from volsamp.analysis.fit import Fit, fit
+from volsamp.design.blocks import Grouping
 from volsamp.design.bound.certificate import Certificate
 from volsamp.design.options import SETTINGS
 from volsamp.design.problem import Problem
@@ -30,14 +31,16 @@ class Design(Result):
     Attributes
     ----------
     points : DataFrame, or an array if the candidates were one
-        In the user's units: the fixed runs as given, then the new ones in random order.
+        In the user's units: the fixed runs as given, then the new ones in random order, with
+        a column for each kind of group.
     indices : (n,) array or None
-        The rows of the candidates, if there are any; −1 for a fixed run that is not among them.
+        The rows of the candidates or the covariates, if any; −1 for a fixed run that is not among them.
     criterion : str
     value : float
         For D, `log det(FᵀF + Λ)`, and higher is better. For A and I the trace, and lower is better.
-    efficiency_bound : float
-        A lower bound on the efficiency against the best possible design of this size.
+    efficiency_bound : float or None
+        A lower bound on the efficiency against the best possible design of this size. There is none
+        with groups, covariates or draws of the parameters.
     bound_is_proven : bool
         False if the bound rests on a numerical search of the space for the criterion's steepest slope.
     value_is_exact : bool
@@ -49,12 +52,13 @@ class Design(Result):
     indices: Array | None
     criterion: str
     value: float
-    efficiency_bound: float
+    efficiency_bound: float | None
     bound_is_proven: bool
     value_is_exact: bool
     method: str
     study: Study
     coded: Array
+    _grouping: Grouping | None = None
 
     def __len__(self) -> int:
         return len(self.coded)
@@ -71,7 +75,7 @@ class Design(Result):
 
     def evaluate(self) -> Evaluation:
         """The design under every criterion."""
-        return evaluate(self.study, self.coded)
+        return evaluate(self.study.primary(), self.coded, self._grouping)
 
     def fit(self, y: Any, sigma: float | None = None) -> Fit:
         """The coefficients, from one response for each run in the order of `points`.
@@ -83,10 +87,14 @@ class Design(Result):
     def summary(self) -> str:
         """The design's size and quality, in words."""
         kind = "log det" if self.criterion == "D" else "trace"
+        bound = (
+            ""
+            if self.efficiency_bound is None
+            else f"; efficiency {at_least(self.efficiency_bound, self.bound_is_proven)}"
+        )
         lines = [
             f"{self.criterion}-criterion design: {len(self)} runs, {len(self.terms)} terms, by {self.method}",
-            f"{kind} {'=' if self.value_is_exact else '~'} {self.value:.6g}; "
-            f"efficiency {at_least(self.efficiency_bound, self.bound_is_proven)}",
+            f"{kind} {'=' if self.value_is_exact else '~'} {self.value:.6g}{bound}",
         ]
         return "\n".join(lines + self.study.omissions())
 
@@ -127,7 +135,7 @@ def design_of(
     coded = study.domain.encode(points, "points")
     rows = study.model(coded)
     return Design(
-        points=_after(study, fixed, points) if len(problem.fixed) else points,
+        points=after_fixed(study, fixed, points) if len(problem.fixed) else points,
         indices=np.r_[problem.fixed.numbers, runs.numbers] if study.domain.is_listed else None,
         criterion=problem.name,
         value=problem.plain_criterion.value(rows),
@@ -140,7 +148,7 @@ def design_of(
     )
 
 
-def _after(study: Study, fixed: Any, points: Any) -> Any:
+def after_fixed(study: Study, fixed: Any, points: Any) -> Any:
     """The fixed runs as they were given, and then the points."""
     import pandas as pd
 

@@ -31,6 +31,23 @@ pub enum Objective<'py> {
     Bundles(Criterion<'py>, Vec<(Vec<usize>, In2<'py>)>),
     /// The kernel and the attraction of a list of runs.
     Pairs(In2<'py>, In1<'py>),
+    /// Runs in groups, or under several models.
+    Grouped(Grouped<'py>),
+}
+
+/// The fields of [`design::Grouped`], as an object's attributes.
+#[derive(FromPyObject)]
+pub struct Grouped<'py> {
+    rows: In2<'py>,
+    lookup: In1<'py, i64>,
+    sizes: Vec<usize>,
+    frozen: Vec<usize>,
+    sites: Vec<(usize, Vec<usize>)>,
+    swapped: Vec<usize>,
+    unique: Option<usize>,
+    precision: In2<'py>,
+    priors: In2<'py>,
+    weights: Option<In2<'py>>,
 }
 
 type Walker<'a> = dyn Fn(&Task, &Walk, &[usize], &mut Stream) -> Result<design::Walked> + Sync + 'a;
@@ -51,6 +68,22 @@ impl Objective<'_> {
                 }
                 Box::new(move |task, walk, start, rng| space.walk(task, &criterion, walk, start, rng))
             }
+            Self::Grouped(given) => {
+                let grouped = design::Grouped {
+                    rows: columns(&given.rows)?,
+                    lookup: given.lookup.as_slice()?,
+                    sizes: given.sizes.clone(),
+                    frozen: given.frozen.clone(),
+                    sites: given.sites.clone(),
+                    swapped: given.swapped.clone(),
+                    unique: given.unique,
+                    replicates,
+                    precision: columns(&given.precision)?,
+                    priors: columns(&given.priors)?,
+                    weights: given.weights.as_ref().map(columns).transpose()?,
+                };
+                Box::new(move |task, walk, start, rng| grouped.walk(task, walk, start, rng))
+            }
             Self::Pairs(kernel, attraction) => {
                 let energy =
                     PairEnergy { kernel: columns(kernel)?, attraction: attraction.as_slice()?, replicates };
@@ -67,6 +100,38 @@ fn pricing(label: &'static str, features: View, times: usize) -> Work {
     Work { label, total: 0, flops: (features.nrows() * features.ncols()) as f64 * times as f64 }
 }
 
+/// None for an infinite time.
+fn after(seconds: f64) -> Option<Instant> {
+    Duration::try_from_secs_f64(seconds.max(0.0)).ok().and_then(|left| Instant::now().checked_add(left))
+}
+
+/// Anneals each `(points, seed)`. The flags are `(is_maxpro, is_latin)`, and the limits `(steps, seconds)`.
+#[pyfunction]
+pub fn fill<'py>(
+    py: Python<'py>,
+    axes: Vec<(Vec<f64>, bool)>,
+    flags: (bool, bool),
+    pool: In2,
+    fixed: usize,
+    starts: Vec<(In2, u64)>,
+    limits: (usize, f64),
+) -> PyResult<Vec<Out2<'py>>> {
+    let axes: Vec<_> =
+        axes.into_iter().map(|(levels, is_label)| design::FillAxis { levels, is_label }).collect();
+    let filling =
+        design::Filling { axes: &axes, is_maxpro: flags.0, is_latin: flags.1, pool: columns(&pool)?, fixed };
+    let starts = starts.iter().map(|(points, seed)| Ok((columns(points)?.transpose().to_owned(), *seed)));
+    let starts = starts.collect::<PyResult<Vec<_>>>()?;
+    let found = Work { label: "searching", total: 0, flops: f64::INFINITY }.run(py, |job| {
+        job.task.map(starts, |(mut points, seed)| {
+            filling
+                .anneal(job.task, &mut points, (limits.0, after(limits.1)), &mut stream(seed))
+                .map(|()| points)
+        })
+    })?;
+    Ok(found.iter().map(|points| crate::convert::rows(py, points.transpose())).collect())
+}
+
 /// One tabu search for each `(start, tenure, seed)`, within the limits `(steps, seconds, target)`.
 #[pyfunction]
 pub fn tabu<'py>(
@@ -77,8 +142,7 @@ pub fn tabu<'py>(
     limits: (usize, f64, f64),
 ) -> PyResult<Vec<Walked<'py>>> {
     let (steps, seconds, target) = limits;
-    let deadline =
-        Duration::try_from_secs_f64(seconds.max(0.0)).ok().and_then(|left| Instant::now().checked_add(left));
+    let deadline = after(seconds);
     let walker = objective.walker(replicates)?;
     let walker = walker.as_ref();
     let walks = Work { label: "searching", total: 0, flops: f64::INFINITY }.run(py, |job| {

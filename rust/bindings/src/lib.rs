@@ -15,7 +15,7 @@ mod _core {
     #[pymodule_export]
     use crate::dense::Cholesky;
     #[pymodule_export]
-    use crate::design::{nearest, relax, replacements, scores, tabu, unlike};
+    use crate::design::{fill, nearest, relax, replacements, scores, tabu, unlike};
     #[pymodule_export]
     use crate::exact::{Factored, attempts, screen};
     #[pymodule_export]

@@ -21,6 +21,7 @@ NAMED = {
     "linear": _Order(1, 1),
     "interactions": _Order(2, 1),
     "quadratic": _Order(2, 2),
+    "special cubic": _Order(3, 1),
     "cubic": _Order(3, 3),
 }
 

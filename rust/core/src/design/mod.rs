@@ -5,6 +5,8 @@
 //! objective: those criteria, or a sum over pairs of runs.
 
 mod coordinates;
+mod filling;
+mod grouped;
 mod information;
 mod offers;
 mod pairs;
@@ -17,6 +19,8 @@ mod tabu;
 mod unlike;
 
 pub use coordinates::{Bundle, Combinations};
+pub use filling::{FillAxis, Filling};
+pub use grouped::Grouped;
 pub use information::Criterion;
 pub use pairs::PairEnergy;
 pub use points::RunList;

@@ -42,7 +42,8 @@ pub struct Step<'a> {
     /// A move that leads above this value is allowed all the same.
     pub record: f64,
     mean_tenure: f64,
-    rng: &'a mut Stream,
+    /// For objectives that sample their moves.
+    pub rng: &'a mut Stream,
 }
 
 impl Step<'_> {
