@@ -11,6 +11,8 @@ nav:
   - processes.md
   - subsets.md
   - design.md
+  - experiments.md
+  - analysis.md
   - command-line.md
   - plots.md
   - parallel.md

@@ -6,7 +6,7 @@ from types import ModuleType
 from volsamp import kernels, theory
 from volsamp._base.parallel import num_threads
 from volsamp._core import VERSION as __version__
-from volsamp.analysis import Evaluation, Fit, evaluate_design
+from volsamp.analysis import Evaluation, Fit, Optimum, evaluate_design, fit
 from volsamp.design.blocks import Blocks
 from volsamp.design.model.responses import GLM, Nonlinear
 from volsamp.design.space import Categorical, Continuous, Discrete, Space
@@ -69,6 +69,7 @@ __all__ = [
     "MercerDPP",
     "Nonlinear",
     "Normal",
+    "Optimum",
     "Product",
     "ProjectionDPP",
     "ProportionalVolumeSampling",
@@ -84,6 +85,7 @@ __all__ = [
     "definitive_screening",
     "estimate",
     "evaluate_design",
+    "fit",
     "integrate",
     "interpolate",
     "kernel_rule",

@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from volsamp._base import checks
+from volsamp._base import checks, tables
 from volsamp._base.types import Array
 from volsamp.kernels import Gaussian, Kernel
 from volsamp.subsets import select_columns, select_landmarks
@@ -112,7 +112,10 @@ class Nystroem(kernel_approximation.Nystroem):
             super().fit(X)
             return self
         chosen = self._chosen(rows) if self.landmarks is None else None
-        points = rows[chosen] if self.landmarks is None else check_array(self.landmarks, accept_sparse="csr")
+        given = self.landmarks
+        if tables.is_table(given):
+            given = tables.points_by_name(given, "landmarks", tables.names_of(X), rows.shape[1])
+        points = rows[chosen] if given is None else check_array(given, accept_sparse="csr")
         if points.shape[1] != rows.shape[1]:
             raise ValueError(f"landmarks have {points.shape[1]} columns, but X has {rows.shape[1]}")
         gram = pairwise_kernels(points, metric=self.kernel, filter_params=True, **self._get_kernel_params())

@@ -69,3 +69,7 @@ def test_a_polars_frame_and_the_ranking():
     found = vs.select_columns(frame, 3, keep=["a"])
     assert found.names == ["a", "b", "c"] and found.ranking.tolist() == [0, 1, 2]
     assert vs.select_columns(frame, 2).ranking.tolist() == [1, 2]
+
+
+def test_positive_weights_for_a_stuck_chain():
+    assert vs.compress(np.ones((30, 2)), 4, weights="positive").error < 1e-6

@@ -9,6 +9,7 @@ from volsamp._base.blas import one_blas_thread
 from volsamp._base.frozen import Result
 from volsamp._base.matrices import triangular
 from volsamp._base.types import Array
+from volsamp.analysis.power import power
 from volsamp.analysis.spanned import spanned_study
 from volsamp.design.blocks import Grouping, without_groups
 from volsamp.design.bound.box import box_certificate
@@ -109,6 +110,16 @@ class Evaluation(Result):
 
         deviations = np.sqrt(self.variances)
         return pd.DataFrame(self._covariance() / deviations / deviations[:, None], self.terms, self.terms)
+
+    def power(self, effect: float = 2, sigma: float = 1, alpha: float = 0.05) -> Any:
+        """A DataFrame of the chance that a test at level `alpha` finds each effect.
+
+        `effect` is the change in the response across a factor's range, so a coded coefficient of half
+        that; for a category, the difference between the two levels that are hardest to tell apart.
+        `sigma` is the noise within groups.
+        """
+        self._require_estimable()
+        return power(self._study, self._coded, self._grouping, effect, sigma, alpha)
 
     def alias_matrix(self, potential: Any) -> Any:
         """The bias of each term's estimate, for each unit of a further term of the model `potential`."""

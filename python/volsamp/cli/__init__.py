@@ -11,11 +11,12 @@ import click
 from volsamp._core import VERSION
 from volsamp.cli.design import design, evaluate
 from volsamp.cli.estimate import estimate
+from volsamp.cli.fit import fit
 from volsamp.cli.rule import rule
 
 
 @click.group(
-    commands=[design, evaluate, rule, estimate], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[design, evaluate, fit, rule, estimate], context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(VERSION)
 def volsamp() -> None:

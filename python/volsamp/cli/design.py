@@ -7,14 +7,14 @@ from typing import Any
 import click
 
 from volsamp.analysis import Evaluation, evaluate_design
-from volsamp.cli import options, roles
+from volsamp.cli import groups, options, roles
 from volsamp.cli.request import Candidates, Request, column_remarks
 from volsamp.design.model import NAMED
 from volsamp.design.space.domain import UNLISTED
 from volsamp.planning import Design, optimal_design
 from volsamp.sheets import Output, Sheet, key, matches, read_grids
 
-_SHARED = options.together(
+SHARED = options.together(
     click.option(
         "-f",
         "--factor",
@@ -89,14 +89,23 @@ def _table(found: Design, candidates: Candidates | None, earlier: Sheet | None) 
             new = range(len(cells) + 1, len(found) + 1)
             columns[name] = cells + [number if is_numbering else None for number in new]
             titles[name] = earlier.titles[name]
+    for name, labels in found.groups.items():
+        title = next((own for own in columns if key(own) == key(name)), name)
+        if title in columns and (earlier is None or title not in earlier.columns):
+            raise ValueError(f"the candidates' column {title!r} has the name of the groups: rename it")
+        columns = {title: labels} | {own: cells for own, cells in columns.items() if own != title}
+        titles.setdefault(title, title)
     return [[titles[name] for name in columns], *zip(*columns.values(), strict=True)]
 
 
 @click.command()
 @click.option(
-    "-n", "--runs", type=click.IntRange(1), required=True, help="The number of runs, earlier ones included."
+    "-n",
+    "--runs",
+    type=click.IntRange(1),
+    help="The number of runs, earlier ones included.  [default: those of --blocks]",
 )
-@_SHARED
+@SHARED
 @click.option(
     "--criterion", type=click.Choice(["D", "A", "I"], case_sensitive=False), default="D", show_default=True
 )
@@ -105,9 +114,18 @@ def _table(found: Design, candidates: Candidates | None, earlier: Sheet | None) 
     "--replicates/--no-replicates", default=True, help="Whether a run may be repeated.  [default: yes]"
 )
 @click.option("--time-limit", type=click.FloatRange(0, min_open=True), help="Search for so many seconds.")
+@groups.TO_PLAN
+@click.option("--center-points", type=click.IntRange(0), default=0, help="How many runs are at the centre.")
+@click.option("--potential", help="A larger model, whose further terms may matter.")
 @options.SEED
 def design(
-    runs: int,
+    runs: int | None,
+    blocks: str | None,
+    hard: list[str],
+    variance_ratio: float,
+    fixed_blocks: bool,
+    center_points: int,
+    potential: str | None,
     criterion: str,
     fixed: str | None,
     replicates: bool,
@@ -135,6 +153,14 @@ def design(
         earlier, made = request.read_runs(fixed_grid, domain)
         made = made.set_axis(_candidate_labels(earlier, candidates))
         remarks += earlier.remarks
+    grouped = groups.planned(blocks, hard, variance_ratio, fixed_blocks, domain.coding.names)
+    if grouped and earlier and (before := groups.read(earlier, None, False, domain.coding.names)):
+        assert made is not None
+        made = made.assign(**{grouped.name: [int(x) if x.isdecimal() else x for x in before.labels or ()]})
+    if runs is None:
+        if grouped is None:
+            raise click.UsageError("give the number of runs with --runs")
+        runs = sum(grouped.sizes or ()) + len(earlier or ())
     # The new table holds all of the earlier runs, so it may replace a file that has nothing else.
     output.spare(request.candidates, None if earlier and earlier.is_whole else fixed)
 
@@ -145,7 +171,18 @@ def design(
     try:
         report(
             optimal_design(
-                domain, request.model, runs, criterion, request.prior, made, replicates, time_limit, seed
+                domain,
+                request.model,
+                runs,
+                criterion,
+                request.prior,
+                made,
+                replicates,
+                time_limit,
+                seed,
+                blocks=grouped,
+                center_points=center_points,
+                potential=potential,
             )
         )
     except KeyboardInterrupt as stop:
@@ -185,8 +222,9 @@ def _scores_table(scores: Evaluation) -> list[Sequence[Any]]:
 
 @click.command()
 @click.argument("file", type=options.FILE)
-@_SHARED
-def evaluate(file: str, **shared: Any) -> None:
+@groups.IN_A_FILE
+@SHARED
+def evaluate(file: str, block_column: str | None, fixed_blocks: bool, **shared: Any) -> None:
     """Score the design in a CSV or xlsx file.
 
     The factors' ranges are those of --factor or --candidates, or else the design's own.
@@ -201,10 +239,13 @@ def evaluate(file: str, **shared: Any) -> None:
             request.region() if candidate_grid is None else request.read_candidates(candidate_grid).domain
         )
         sheet, runs = request.read_runs(grid, domain)
-        scores = evaluate_design(runs, request.model, domain, request.prior)
-        remarks = sheet.remarks
-    elif request.constraints:
-        raise click.UsageError("--constraint needs --factor or --candidates")
+        blocks = groups.read(sheet, block_column, fixed_blocks, domain.coding.names)
+        scores = evaluate_design(runs, request.model, domain, request.prior, blocks)
+        remarks = sheet.remarks + ([f"Groups from the column {blocks.name!r}"] if blocks else [])
+    elif request.constraints or block_column or fixed_blocks:
+        raise click.UsageError(
+            "--constraint, --block-column or --fixed-blocks needs --factor or --candidates"
+        )
     else:
         sheet, runs = request.factor_table(grid)
         domain = request.listed_domain(sheet, runs, as_ranges=True)

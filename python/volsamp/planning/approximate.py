@@ -13,6 +13,7 @@ from volsamp._base.types import Array, Seed
 from volsamp.design.bound.certificate import Certificate
 from volsamp.design.bound.pruning import pruned
 from volsamp.design.bound.relaxation import relax
+from volsamp.design.model.responses import draw_count
 from volsamp.design.options import BOUND, POOL, ROUNDING
 from volsamp.design.problem import Problem, slopes_of
 from volsamp.design.search.exchanges import Exchanges
@@ -158,6 +159,8 @@ def approximate_design(
     if not _LEAST_TOLERANCE <= tol < 1:
         raise ValueError(f"tol must lie between {_LEAST_TOLERANCE:g} and 1, not {tol}")
     study = Study.of(domain_of(space, model), model, prior)
+    if draw_count(study.model) > 1:
+        raise ValueError("weights are found for one guess at the parameters: for draws, use optimal_design")
     problem = Problem(study, criterion, checks.number(n, "n", 0), most_entries=POOL.most_entries_for_weights)
     relaxed = relax(problem, tol / 2, BOUND.weights_effort)
     support, shares = pruned(problem, relaxed, tol)

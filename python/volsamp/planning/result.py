@@ -8,10 +8,10 @@ import numpy as np
 
 from volsamp._base import checks
 from volsamp._base.frozen import Result
-from volsamp._base.tables import is_table
+from volsamp._base.tables import aligned, is_table
 from volsamp._base.types import Array
 from volsamp.analysis.evaluation import Evaluation, at_least, evaluate
-from volsamp.analysis.fit import Fit, fit
+from volsamp.analysis.fitting import fit_coded
 from volsamp.design.blocks import Grouping
 from volsamp.design.bound.certificate import Certificate
 from volsamp.design.options import SETTINGS
@@ -77,12 +77,25 @@ class Design(Result):
         """The design under every criterion."""
         return evaluate(self.study.primary(), self.coded, self._grouping)
 
-    def fit(self, y: Any, sigma: float | None = None) -> Fit:
-        """The coefficients, from one response for each run in the order of `points`.
+    def fit(self, y: Any, sigma: float | None = None) -> Any:
+        """As `vs.fit`, from one response for each run in the order of `points`.
 
         `sigma` is the noise's standard deviation; by default it is estimated from the residuals.
         """
-        return fit(self.study, self.coded, y, sigma)
+        return fit_coded(self.study.primary(), self.coded, aligned(y, "y"), sigma, self._groups)
+
+    def power(self, effect: float = 2, sigma: float = 1, alpha: float = 0.05) -> Any:
+        """As `Evaluation.power`."""
+        return self.evaluate().power(effect, sigma, alpha)
+
+    @property
+    def groups(self) -> dict[str, list[Any]]:
+        """Each run's label under each `Blocks`, by name."""
+        return self._groups.columns()
+
+    @property
+    def _groups(self) -> Grouping:
+        return self._grouping or Grouping([], [], len(self))
 
     def summary(self) -> str:
         """The design's size and quality, in words."""

@@ -55,7 +55,8 @@ def _require_whole_plots(problem: Problem, grouping: Grouping, strata: dict[int,
             needed = int((problem.study.model.unchecked(moved) == rows).all(axis=0).sum())
         if needed > (count := grouping.codes[number].max() + 1):
             raise ValueError(
-                f"too few groups: {needed} terms depend only on {list(grouping.blocks[number].hard_to_change)}, "
+                f"too few groups: {needed} terms depend only on "
+                f"{list(grouping.blocks[number].hard_to_change)}, "
                 f"so they need at least {needed} groups, not {count}"
             )
 

@@ -148,11 +148,13 @@ class Intermediate(Frozen, ABC):
         return max(self._least_tries, size_tries / max(chance, 1e-100))
 
     def seconds(self, limit: float) -> float:
-        """For a draw; only a lower bound if that is past the limit."""
+        """For a draw; only a lower bound if that is past the limit, or if a try is slow."""
         if self.dictionary.scale * self.items.diagonal.max() > _LARGEST_SCALE:
             return np.inf
         least = self._least_tries * self._try_seconds
-        return least if least > limit else self._tries * self._try_seconds
+        # Pilots that would themselves be slow are not made.
+        is_plain = least > limit or self._try_seconds * _PILOTS > AUTO_SECONDS
+        return least if is_plain else self._tries * self._try_seconds
 
     def _draw_one(self, rng: np.random.Generator) -> Array:
         count = min(2 * int(self._tries / _GROUPS / 2 + 1), self._most_at_once)

@@ -27,7 +27,7 @@ def unvisited_share(measure: Measure, nodes: Array) -> float:
     ranks = np.column_stack(
         [np.searchsorted(np.sort(own), all_) for own, all_ in zip(probes.T, both.T, strict=True)]
     )
-    pairs = list(itertools.combinations(range(measure.dim), 2)) or [(0,)]
+    pairs: list[tuple[int, ...]] = list(itertools.combinations(range(measure.dim), 2)) or [(0,)]
     if len(pairs) > _MOST_PAIRS:
         pairs = [(j, (j + 1) % measure.dim) for j in range(measure.dim)]
     shares = []

@@ -33,7 +33,7 @@ _WEIGHING_FLOPS = 2e10
 _ROUNDS = (3, 150)
 _OFFERED_SHARE = 0.1
 _PRUNED_SHARE = 0.25
-_NUGGET = 1e-12
+_NUGGET = 1e-13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,9 +90,11 @@ def _equal(pool: Items, means: Array, n: int, rng: np.random.Generator) -> Array
     return _core.anneal(pool.handle, pool.points, means, starts, sweeps)
 
 
-def _on_simplex(centred: Array, most: int) -> tuple[Array, Array]:
-    """At most `most` places, with the positive weights of sum one that make `wᵀ centred w` least on them."""
-    level = np.diag(centred).mean() or 1.0
+def _on_simplex(centred: Array, level: float, most: int) -> tuple[Array, Array]:
+    """At most `most` places, with the positive weights of sum one that make `wᵀ centred w` least on them.
+
+    `level` is the size of the kernel's values, whose rounding the matrix keeps.
+    """
     places = np.arange(len(centred))
     while True:
         # A constant changes no weights, and makes the matrix definite where the error can reach zero.
@@ -126,7 +128,9 @@ def _positive(
         priorities = gains * rng.random(len(gains)) ** 4
         joining = np.argsort(-priorities)[: offered + n - len(chosen)]
         both = np.r_[chosen, joining[gains[joining] > 0]]
-        places, weights = _on_simplex(pool.gram(both, both) - means[both] - means[both, None] + norm, n)
+        places, weights = _on_simplex(
+            pool.gram(both, both) - means[both] - means[both, None] + norm, pool.diagonal.max() or 1.0, n
+        )
         chosen = both[places]
     return best
 

@@ -228,6 +228,7 @@ def select_landmarks(
     >>> vs.select_landmarks(X, 40, vs.kernels.Gaussian(2.0), rng=0).relative_error < 0.01
     True
     """
+    weights = tables.aligned(weights, "weights", X if targets is None else targets)
     labels = X.index.tolist() if hasattr(X, "iloc") else None
     if isinstance(kernel, str) and checks.option(kernel, "a named kernel", ["precomputed"]):
         matrix = matrices.hermitian(X, "X")

@@ -60,7 +60,7 @@ class Averaged(Frozen):
 
     def value(self, z: Array) -> float:
         """As users know it."""
-        return self.score(z) + self.offset if self.weights is None else float(np.exp(-self.score(z)))
+        return float(self.score(z) + self.offset) if self.weights is None else float(np.exp(-self.score(z)))
 
     def with_slopes(self, z: Array, factors: list[int]) -> tuple[float, Array]:
         """The score, and its slope in each run's value of each of some factors."""

@@ -85,7 +85,7 @@ class GroupedSearch:
         )
 
     def _drawn(self, kept: Array) -> Array | None:
-        """Rows of the settings for the runs that are −1 in `kept`, which respect the sites; None on failure."""
+        """Settings that respect the sites, for the runs that are −1 in `kept`; None on failure."""
         settings = self.settings
         chosen = kept.copy()
         strides = np.cumprod([1, *settings.sizes[:-1]])
@@ -178,7 +178,7 @@ class GroupedSearch:
         factors = [j for j, _ in loose]
         firsts = np.cumsum([0] + [shared.max() + 1 for _, shared in loose])
         places = np.column_stack([shared for _, shared in loose]) + firsts[:-1]
-        cells = np.ix_(self.free, factors)
+        cells = np.ix_(self.free, np.array(factors))
 
         def design(x: Array) -> Array:
             moved = z.copy()
@@ -198,7 +198,7 @@ class GroupedSearch:
         return found if self.criterion.score(found) > self.criterion.score(z) else z
 
     def settable(self, z: Array) -> Columns:
-        """In the user's units, with the fewest digits that keep the runs feasible and lose next to nothing."""
+        """In the user's units, with the fewest digits that stay feasible and lose next to nothing."""
         problem = self.criterion.problem
         coding = problem.domain.coding
         exact = coding.columns(z)

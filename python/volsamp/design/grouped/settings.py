@@ -95,7 +95,8 @@ class Settings:
         else:
             raise ValueError(
                 f"these factors have {count:,} combinations of levels, but a design with groups, covariates "
-                f"or parameter draws can search {int(most):,} for this model: use fewer factors, levels or draws"
+                f"or parameter draws can search {int(most):,} for this model: "
+                "use fewer factors, levels or draws"
             )
         codes = whole_grid([np.arange(size) for size in self.sizes])
         z = np.empty((count, len(model.coding)))

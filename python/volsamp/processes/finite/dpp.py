@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from volsamp._base import checks, matrices
+from volsamp._base import checks, matrices, tables
 from volsamp._base.types import EPS, Array, Seed
 from volsamp.kernels.base import as_kernel, unwrapped
 from volsamp.kernels.default import default_kernel
@@ -118,7 +118,12 @@ class FiniteDPP(Process):
         `quality` holds a number for each item, which multiplies its row.
         """
         k, features = _size(k), checks.matrix(F, "F", allow_complex=True)
-        return cls(spectrum.from_features(spectrum.weigh(features, quality), matrices.precision(F), k), k)
+        return cls(
+            spectrum.from_features(
+                spectrum.weigh(features, tables.aligned(quality, "quality", F)), matrices.precision(F), k
+            ),
+            k,
+        )
 
     @classmethod
     def from_projection(cls, U: Any) -> "FiniteDPP":
@@ -161,7 +166,7 @@ class FiniteDPP(Process):
         checked = default_kernel(points, k) if kernel is None else as_kernel(kernel, points)
         items = Items(points, checked)
         if quality is not None:
-            scores = checks.weights(quality, "quality", len(points))
+            scores = checks.weights(tables.aligned(quality, "quality", X), "quality", len(points))
             # A fixed size makes the scale of the scores immaterial.
             scores = scores if k is None else scores / scores.max()
             if not np.isfinite(scores.max() ** 2 * len(points)):
