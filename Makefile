@@ -32,7 +32,7 @@ wheel: .venv/group-wheel
 
 # The design benchmark also needs Rscript with AlgDesign.
 bench: build .venv/group-bench
-	for name in sampling exact subsets quadrature integrals design wide; do $(BIN)/python benches/$$name.py || exit 1; done
+	for name in sampling exact subsets quadrature integrals design structured wide; do $(BIN)/python benches/$$name.py || exit 1; done
 
 build: .venv/ready
 	$(BIN)/maturin develop --release --locked --quiet

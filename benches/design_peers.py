@@ -66,8 +66,16 @@ def algdesign(case: Case, seconds: float) -> float | None:
 
 
 def _coordinate_exchange(
-    levels: dict[str, Any], degree: int, n: int, criterion: str, seconds: float, seed: int
+    levels: dict[str, Any],
+    degree: int,
+    n: int,
+    criterion: str,
+    seconds: float,
+    seed: int,
+    groups: Any = None,
+    hard: int = 0,
 ) -> list[pd.DataFrame]:
+    """`groups` labels the runs, and the first `hard` factors keep one value within each."""
     from pyoptex._seed import set_seed
     from pyoptex.doe import fixed_structure as fixed
     from pyoptex.doe.fixed_structure import metric
@@ -75,17 +83,22 @@ def _coordinate_exchange(
 
     set_seed(seed)
     labelled = np.array([isinstance(own, list) for own in levels.values()])
+    effect = None if groups is None else fixed.RandomEffect(groups, ratio=1.0)
+    effects = [effect if j < hard else None for j in range(len(levels))]
     factors = [
-        fixed.Factor(name, type="categorical", levels=own)
+        fixed.Factor(name, re, type="categorical", levels=own)
         if label
-        else fixed.Factor(name, type="continuous", levels=list(own))
-        for (name, own), label in zip(levels.items(), labelled, strict=True)
+        else fixed.Factor(name, re, type="continuous", levels=list(own))
+        for (name, own), label, re in zip(levels.items(), labelled, effects, strict=True)
     ]
     powers = exponents(len(levels), degree)
     model = pd.DataFrame(powers[(powers[:, labelled] < 2).all(axis=1)], columns=list(levels))
     aim = {"D": metric.Dopt, "A": metric.Aopt, "I": metric.Iopt}[criterion]()
     parameters = fixed.create_parameters(
-        factors, fixed.default_fn(factors, aim, model2Y2X(model, factors)), n
+        factors,
+        fixed.default_fn(factors, aim, model2Y2X(model, factors)),
+        n,
+        block_effects=[effect] if effect and not hard else (),
     )
     with (
         contextlib.redirect_stdout(io.StringIO()),
@@ -97,6 +110,14 @@ def _coordinate_exchange(
         while time.perf_counter() - start < seconds:
             designs.append(fixed.create_fixed_structure_design(parameters, n_tries=1)[0])
     return designs
+
+
+def pyoptex_in_groups(factors: int, hard: int, groups: np.ndarray, seconds: float) -> list[pd.DataFrame]:
+    """D-optimal quadratic designs on three levels."""
+    levels = {f"x{j}": (-1, 0, 1) for j in range(factors)}
+    search = partial(_coordinate_exchange, levels, 2, len(groups), "D", seconds, groups=groups, hard=hard)
+    with ProcessPoolExecutor(CORES, get_context("spawn")) as workers:
+        return [design[list(levels)] for found in workers.map(search, range(CORES)) for design in found]
 
 
 def pyoptex(case: Case, seconds: float) -> float | None:

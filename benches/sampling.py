@@ -104,20 +104,6 @@ def finite() -> None:
             theirs,
             FiniteDPP.sample_exact,
         )
-    dense = vs.kernels.Gaussian(0.08)(rng.random((3000, 3))) / 2
-    theirs = partial(FiniteDPP, "likelihood", L=dense)
-    first_and_later(
-        "Dense L, n = 3000, about 400 items",
-        partial(vs.FiniteDPP.from_likelihood, dense),
-        theirs,
-        FiniteDPP.sample_exact,
-    )
-    first_and_later(
-        "Dense L, n = 3000, k = 100",
-        partial(vs.FiniteDPP.from_likelihood, dense, 100),
-        theirs,
-        lambda dpp: dpp.sample_exact_k_dpp(100),
-    )
     points = rng.standard_normal((100_000, 5))
 
     def alpha() -> None:

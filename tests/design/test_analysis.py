@@ -96,3 +96,9 @@ def test_counts_and_curves():
         vs.Nonlinear(lambda X, p: p[0] * np.exp(-p[1] * X[:, 0]), [2, 2]),
     )
     assert (np.abs(curve.mean - [4, 1]) < 4 * curve.coefficients.std_error).all() and curve.sigma < 0.02
+
+
+def test_a_plans_own_groups_count_unasked():
+    runs, y = GRID.assign(block=np.arange(18) // 3), np.sin(np.arange(18))
+    assert "block" in vs.fit(runs, y, "linear").variance_components
+    assert "block" in vs.fit(runs, y, "a + block").terms

@@ -164,3 +164,10 @@ def test_filling_a_constrained_space_after_earlier_runs(criterion):
     points = vs.space_filling(space, 10, criterion, fixed=fixed).points
     assert space.contains(points).all() and points[:2].equals(fixed)
     assert min(pdist(own[["a", "b"]]).min() for _, own in points.groupby("c")) > 0.2
+
+
+def test_earlier_runs_have_spent_their_units():
+    units = pd.DataFrame({"m": np.arange(8.0)})
+    first = vs.optimal_design(cube(1), "linear", 4, covariates=units, rng=0)
+    both = vs.optimal_design(cube(1), "linear", 8, covariates=units, fixed=first.points, rng=0)
+    assert sorted(both.points.m) == list(range(8)) and both.points.m[4:].tolist() == both.indices[4:].tolist()

@@ -55,3 +55,18 @@ def test_pictures_of_an_output():
     assert [bar.get_width() for bar in bars] == pytest.approx([0.36, 0.64] * 2, abs=0.01)
     density = vs.plot.distribution(result).patches[1].get_data().values
     assert density.max() == pytest.approx(1 / (5 * np.sqrt(2 * np.pi)), rel=0.05)
+
+
+def test_pictures_of_a_fit():
+    space = vs.Space(
+        {"a": vs.Continuous(0, 1), "b": vs.Continuous(0, 2), "c": vs.Categorical(["u", "v"])}, "a + b <= 2.5"
+    )
+    design = vs.optimal_design(space, "linear", 8, rng=0)
+    fit = design.fit(design.points.a + 10 * (design.points.c == "v"))
+    ax = vs.plot.contour(fit, "a", "b", {"c": "v"})
+    assert ax.get_title() == "c = v" and (ax.collections[0].zmin, ax.collections[0].zmax) == pytest.approx(
+        (10, 11)
+    )
+    assert vs.plot.half_normal(fit).texts[-1].get_text() == "c[v]"
+    assert np.abs(vs.plot.residuals(fit).collections[0].get_offsets()[:, 1]).max() < 1e-12
+    assert np.diag(vs.plot.correlations(design).images[0].get_array()) == pytest.approx(1)

@@ -13,9 +13,10 @@ from volsamp.analysis import estimation
 from volsamp.analysis.estimation import Estimates
 from volsamp.analysis.optimum import Optimum, highest
 from volsamp.analysis.spanned import spanned_study
-from volsamp.design.blocks import Grouping, without_groups
+from volsamp.design.blocks import Blocks, Grouping, without_groups
+from volsamp.design.model import is_formula, variables_in
 from volsamp.design.model.base import INTERCEPT
-from volsamp.design.model.responses import GLMModel, LocalModel, NonlinearModel
+from volsamp.design.model.responses import GLMModel, LocalModel, NonlinearModel, linear_part
 from volsamp.design.study import Study, domain_of
 
 _LEVEL = 0.95
@@ -166,6 +167,17 @@ class Fit(Result):
         residuals[self._data.is_known] = self._found.residuals
         return residuals
 
+    @property
+    def fitted(self) -> Array:
+        """Each response less its residual."""
+        responses = np.full(len(self._data.is_known), np.nan)
+        responses[self._data.is_known] = self._data.y
+        return responses - self.residuals
+
+    @property
+    def study(self) -> Study:
+        return self._data.study
+
     def _explained(self, residuals: Array, inflation: float = 1.0) -> float | None:
         y = self._data.y
         if not np.ptp(y):
@@ -251,6 +263,8 @@ class Fit(Result):
         """
         if not self._found.can_test or isinstance(self._data.study.model, NonlinearModel):
             raise ValueError("reducing needs tests of separate effects, and this fit has none")
+        if not 0 < checks.number(alpha, "alpha") < 1:
+            raise ValueError(f"alpha must lie between 0 and 1, not {alpha}")
         factors = self._factors_of()
         blend = set(self._data.study.coding.mixture)
         fit = self
@@ -264,7 +278,7 @@ class Fit(Result):
                 and not any(factors[name] == factors[other] for other in effects[place + 1 :])
             ]
             chances = fit.anova["p_value"][free]
-            if not free or chances.max() <= checks.number(alpha, "alpha"):
+            if not free or chances.max() <= alpha:
                 break
             fit = replace(
                 fit._data, effects=tuple(name for name in effects if name != chances.idxmax())
@@ -298,8 +312,9 @@ class Fit(Result):
         """The fit's size and quality, in words."""
         figures = {"sigma": self.sigma, "R²": self.r_squared, "adjusted": self.adjusted_r_squared}
         shown = ", ".join(f"{name} = {value:.4g}" for name, value in figures.items() if value is not None)
+        groups = "".join(f", in the groups {one.name!r}" for one in self._data.grouping.blocks)
         return "\n".join(
-            [f"Fit of {len(self.terms)} terms to {len(self._data.y)} runs: {shown}", *self.notes]
+            [f"Fit of {len(self.terms)} terms to {len(self._data.y)} runs{groups}: {shown}", *self.notes]
         )
 
     def __repr__(self) -> str:
@@ -322,6 +337,12 @@ def fit_coded(study: Study, z: Array, y: Any, sigma: float | None, grouping: Gro
     return _Data(study, z, responses.copy(), grouping, sigma, is_known, tuple(study.model.effects)).fitted()
 
 
+def _is_factor(name: str, model: Any, space: Any) -> bool:
+    if space is not None:
+        return name in domain_of(space, model).coding.names
+    return is_formula(linear_part(model)) and name in variables_in(linear_part(model))
+
+
 def fit(
     points: Any,
     y: Any,
@@ -342,7 +363,8 @@ def fit(
     model, space, prior
         As in `evaluate_design`. With no space, a named model takes every column as a factor.
     blocks : Blocks or list of Blocks, optional
-        Random ones are fitted by REML, whatever their `variance_ratio`.
+        Random ones are fitted by REML, whatever their `variance_ratio`. By default a column `block` that
+        is no factor of the space or the formula holds random groups; `[]` turns that off.
     sigma : float, optional
         The noise's standard deviation, if it is known.
 
@@ -357,6 +379,12 @@ def fit(
         if table is None or y not in table.columns:
             raise ValueError(f"points has no column {y!r} to take as the response")
         points, y = table.drop(columns=y), table[y]
+    if (
+        blocks is None
+        and Blocks().column_in(points) is not None
+        and not _is_factor(Blocks().name, model, space)
+    ):
+        blocks = Blocks()
     if space is None:
         study, z = spanned_study(without_groups(points, blocks), model, prior)
     else:

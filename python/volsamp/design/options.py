@@ -405,6 +405,8 @@ class GroupedOptions:
     move_overhead: int = 40
     most_rounds: int = 40
     polish_steps: int = 80
+    # The length of the polish's first step, in coded units. A long one may land on a singular design.
+    polish_unit: float = 2.0**-8
 
 
 GROUPED = GroupedOptions()

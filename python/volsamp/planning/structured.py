@@ -40,6 +40,12 @@ def _strata(problem: Problem, grouping: Grouping, frozen: Array) -> dict[int, in
                 "a fixed run or a centre point would set the hard factors of its whole group: "
                 "pass such runs as fixed, in groups of their own"
             )
+    blend = problem.domain.coding.mixture
+    if not problem.domain.is_listed and len({strata.get(j) for j in blend}) > 1:
+        raise ValueError(
+            "the search cannot hold only some of a mixture's components within groups: "
+            "make all of them hard to change, or list the allowed blends as candidates"
+        )
     return strata
 
 
@@ -69,6 +75,18 @@ def _centre_places(grouping: Grouping, made: int, count: int, rng: np.random.Gen
     return np.sort(order[np.argsort(turns, kind="stable")[:count]])
 
 
+def _unused(problem: Problem, units: Any, fixed: Any) -> Array:
+    """The rows of the units, less one for each earlier run that agrees with it in every shared column."""
+    is_unused = np.ones(len(units), bool)
+    if len(problem.fixed):
+        earlier = problem.study.coding.table(fixed, "fixed")
+        shared = [name for name in units.columns if name in earlier.columns]
+        known = units[shared].to_numpy(object)
+        for run in earlier[shared].to_numpy(object):
+            is_unused[np.flatnonzero(is_unused & (known == run).all(axis=1))[:1]] = False
+    return np.flatnonzero(is_unused)
+
+
 def structured_design(
     problem: Problem,
     grouping: Grouping,
@@ -94,11 +112,14 @@ def structured_design(
     _require_whole_plots(problem, grouping, strata)
     measured = None
     if units is not None:
-        if len(units) < len(free):
-            raise ValueError(f"{len(free)} new runs need as many units, but covariates has {len(units)} rows")
+        unused = _unused(problem, units, fixed)
+        if len(unused) < len(free):
+            raise ValueError(
+                f"{len(free)} new runs need as many units, but covariates has {len(unused)} unused rows"
+            )
         places = [j for j, name in enumerate(coding.names) if name in units.columns]
         values = [coding.factors[j].encode(units[coding.names[j]], "covariates") for j in places]
-        measured = Coordinate(places, np.column_stack(values), None, is_unit=True)
+        measured = Coordinate(places, np.column_stack(values)[unused], None, is_unit=True)
         if strata.keys() & set(places):
             raise ValueError("a covariate belongs to its unit, and cannot be hard to change")
     criterion = Averaged(problem, grouping)
@@ -114,7 +135,7 @@ def structured_design(
         else:
             points = frame_of(search.settable(z))[made:].reset_index(drop=True)
         if units is not None:
-            indices = np.r_[np.full(made, -1), settings.codes[search.best, 0]]
+            indices = np.r_[np.full(made, -1), unused[settings.codes[search.best, 0]]]
             points = points.assign(**{name: units[name].to_numpy()[indices[made:]] for name in units.columns})
         coded = np.vstack([z[:made], study.domain.encode(points, "points")])
         points = after_fixed(study, fixed, points) if made else points

@@ -84,7 +84,7 @@ class GroupedSearch:
             weights=None if weights is None else weights.reshape(-1, terms),
         )
 
-    def _drawn(self, kept: Array) -> Array | None:
+    def _drawn(self, kept: Array, is_thorough: bool) -> Array | None:
         """Settings that respect the sites, for the runs that are −1 in `kept`; None on failure."""
         settings = self.settings
         chosen = kept.copy()
@@ -92,6 +92,7 @@ class GroupedSearch:
         for run in self.rng.permutation(np.flatnonzero(kept < 0)):
             is_set = chosen >= 0
             codes = settings.codes[self.rng.integers(len(settings.codes), size=GROUPED.start_tries)]
+            fits = np.ones(len(settings.codes) if is_thorough else 0, bool)
             for j, one in enumerate(settings.coordinates):
                 if one.is_unit:
                     unused = np.setdiff1d(np.arange(settings.sizes[j]), settings.codes[chosen[is_set], j])
@@ -100,7 +101,10 @@ class GroupedSearch:
                     mates := chosen[is_set & (self.shared[j] == self.shared[j][run])]
                 ):
                     codes[:, j] = settings.codes[mates[0], j]
+                    fits &= settings.codes[: len(fits), j] == codes[0, j]
             rows = settings.lookup[codes @ strides]
+            if self.unique is None:
+                rows = np.r_[rows, self.rng.permutation(np.flatnonzero(fits))]
             rows = rows[rows >= 0] if self.replicates else rows[(rows >= 0) & ~np.isin(rows, chosen)]
             if not len(rows):
                 return None
@@ -116,8 +120,8 @@ class GroupedSearch:
                 : max(2, int(GROUPED.redrawn_share * widest.max()))
             ]
             kept = np.where(np.isin(widest, sites), -1, self.best)
-        for _ in range(GROUPED.start_tries):
-            if (chosen := self._drawn(kept)) is not None:
+        for attempt in range(GROUPED.start_tries):
+            if (chosen := self._drawn(kept, is_thorough=attempt > 0)) is not None:
                 return self.settings.keys[chosen].tolist()
         raise ValueError(
             "no feasible design was found that holds the hard factors within each group"
@@ -176,24 +180,25 @@ class GroupedSearch:
         if not loose or not self.replicates:
             return z
         factors = [j for j, _ in loose]
+        unit = GROUPED.polish_unit
         firsts = np.cumsum([0] + [shared.max() + 1 for _, shared in loose])
         places = np.column_stack([shared for _, shared in loose]) + firsts[:-1]
         cells = np.ix_(self.free, np.array(factors))
 
         def design(x: Array) -> Array:
             moved = z.copy()
-            moved[cells] = x[places]
+            moved[cells] = (unit * x[places]).clip(-1, 1)
             return moved
 
         def cost(x: Array) -> tuple[float, Array]:
             score, slopes = self.criterion.with_slopes(design(x), factors)
-            return -score, -np.bincount(places.ravel(), slopes[self.free].ravel())
+            return -score, -unit * np.bincount(places.ravel(), slopes[self.free].ravel())
 
         start = np.zeros(firsts[-1])
-        start[places] = z[cells]
-        options = {"maxfun": GROUPED.polish_steps, "ftol": 1e-11, "gtol": 1e-7}
+        start[places] = z[cells] / unit
+        options = {"maxfun": GROUPED.polish_steps, "ftol": 1e-11, "gtol": 1e-9}
         found = design(
-            minimize(cost, start, jac=True, method="L-BFGS-B", bounds=Bounds(-1, 1), options=options).x
+            minimize(cost, start, jac=True, method="L-BFGS-B", bounds=Bounds(-1 / unit, 1 / unit), options=options).x
         )
         return found if self.criterion.score(found) > self.criterion.score(z) else z
 

@@ -28,7 +28,8 @@ class Many(Frozen):
         self.k = k
         self.steps = steps
         self._exact = exact
-        independent_pivots(items, k or 0, k)
+        if k:
+            independent_pivots(items, k, k)
 
     def __len__(self) -> int:
         return len(self.items)
