@@ -139,7 +139,9 @@ def test_a_thread_limit_reaches_an_executors_workers():
 def test_huge_random_draws_are_refused_before_the_set_up(monkeypatch):
     monkeypatch.delattr("volsamp.processes.finite.items.Items.random_pivots")
     with pytest.raises(ValueError, match="over 2000 items"):
-        vs.FiniteDPP.from_points(np.random.default_rng(0).random((100_000, 2)), vs.kernels.Gaussian(0.01)).sample()
+        vs.FiniteDPP.from_points(
+            np.random.default_rng(0).random((100_000, 2)), vs.kernels.Gaussian(0.01)
+        ).sample()
 
 
 def test_progress_shows_in_a_terminal_and_not_in_a_pipe():

@@ -69,4 +69,4 @@ def test_pictures_of_a_fit():
     )
     assert vs.plot.half_normal(fit).texts[-1].get_text() == "c[v]"
     assert np.abs(vs.plot.residuals(fit).collections[0].get_offsets()[:, 1]).max() < 1e-12
-    assert np.diag(vs.plot.correlations(design).images[0].get_array()) == pytest.approx(1)
+    assert np.diag(vs.plot.correlations(design).images[0].get_array()).tolist() == pytest.approx([1] * 4)

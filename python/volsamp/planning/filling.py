@@ -23,7 +23,7 @@ _MOST_RUNS = 10_000
 _EFFORT = 4e9
 _STEP_OVERHEAD = 300
 _STEPS_PER_SETTING = 4000
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 24
 # With one, a round takes about so many seconds for each unit of effort.
 _SECONDS = 1e-9
 _POOL = 8000

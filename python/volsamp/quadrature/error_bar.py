@@ -14,7 +14,7 @@ import numpy as np
 
 from volsamp._base.scales import root_sum_of_squares
 from volsamp._base.types import TINY, Array
-from volsamp.surrogate.posterior import Weighted
+from volsamp.surrogate.posterior import Posterior, Weighted
 
 # These three are calibrated on the benchmarks' tuning models: the largest power to which the kernel's
 # ratio is trusted, the degrees of freedom at which trust begins, and a factor for the rest.
@@ -23,6 +23,9 @@ _FEW_NODES = 4
 _CAUTION = 1.5
 # Mass beyond the nodes can make the integral's variance exceed the jackknife's, by up to this.
 _MOST_RATIO = 4.0
+# So many outermost nodes are left out together, in rules of these sizes. Larger ones reach the edges.
+_EDGE_NODES = 3
+_EDGE_SIZES = range(16, 1025)
 
 
 class ErrorBar(NamedTuple):
@@ -47,6 +50,20 @@ def error_bar(weighted: Weighted, optimism: float) -> ErrorBar:
     freedom = freedom_of(changes)
     trust = _TRUST * max(1 - _FEW_NODES / freedom, 0)
     return ErrorBar(_CAUTION * optimism * jackknife * ratio ** (trust / 2), freedom)
+
+
+def edge_error(posterior: Posterior, weights: Array) -> ErrorBar:
+    """The largest change from leaving out the outermost nodes at one end of an axis together.
+
+    Singly they vouch for each other, and hide a singularity beyond them.
+    """
+    if len(weights) not in _EDGE_SIZES:
+        return ErrorBar(0.0, np.inf)
+    order = np.argsort(posterior.nodes.T, axis=1)
+    groups = np.vstack([order[:, :_EDGE_NODES], order[:, -_EDGE_NODES:]])
+    blocks = posterior.precision_matrix()[groups[:, :, None], groups[:, None]]
+    left_out = np.linalg.pinv(blocks) @ posterior.coefficients[groups, None]
+    return ErrorBar(float(np.abs(np.sum(weights[groups] * left_out[..., 0], axis=1)).max()), 2 * _EDGE_NODES)
 
 
 def joined(*bars: ErrorBar) -> ErrorBar:

@@ -10,7 +10,7 @@ from volsamp._base.rows import keys
 from volsamp._base.scales import root_sum_of_squares
 from volsamp._base.types import Array
 from volsamp.kernels import Anova, Gaussian
-from volsamp.quadrature.error_bar import ErrorBar, error_bar, freedom_of, joined
+from volsamp.quadrature.error_bar import ErrorBar, edge_error, error_bar, freedom_of, joined
 from volsamp.quadrature.gaps import unvisited_share
 from volsamp.quadrature.inputs import Inputs
 from volsamp.quadrature.peaks import Peak
@@ -18,7 +18,7 @@ from volsamp.rkhs.elements import Atoms, Mean
 from volsamp.surrogate.frames import AxesFrame
 from volsamp.surrogate.logarithm import LogRegression, is_peaked
 from volsamp.surrogate.polynomial import polynomial_weights
-from volsamp.surrogate.posterior import Posterior
+from volsamp.surrogate.posterior import Posterior, Weighted
 from volsamp.surrogate.regression import Regression
 
 # The surrogate interpolates this many nodes; the others correct its integral.
@@ -44,10 +44,10 @@ class Found(NamedTuple):
     bar: ErrorBar
 
 
-def integral_of(model: Regression, mean: Mean) -> Found:
+def integral_of(model: Regression, mean: Mean, weighted: Weighted | None = None) -> Found:
     """The surrogate's integral, with the error of the mean element's own cubature."""
     posterior = model.posterior
-    weighted = posterior.weights(mean)
+    weighted = weighted or posterior.weights(mean)
     bar = error_bar(weighted, model.optimism)
     size = np.sqrt(np.mean(posterior.values**2))
     cubature_error = np.hypot(
@@ -159,11 +159,12 @@ class Output(Frozen):
         """By the kernel, or by its polynomials if they show a smaller error."""
         posterior = model.posterior
         mean = self.inputs.mean(posterior.kernel, len(posterior.nodes))
-        found = integral_of(model, mean)
+        weighted = posterior.weights(mean)
+        found = integral_of(model, mean, weighted)
         tails = self._tail_error(posterior, mean, found.value)
         if (other := self._by_polynomials(model)) and other.bar.std_error < found.bar.std_error:
             found = other
-        return Found(found.value, joined(found.bar, tails))
+        return Found(found.value, joined(found.bar, tails, edge_error(posterior, weighted.weights)))
 
     def _tail_error(self, posterior: Posterior, mean: Mean, value: float) -> ErrorBar:
         """What changes when the outer nodes of the long tails are left out together.

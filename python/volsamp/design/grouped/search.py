@@ -198,7 +198,9 @@ class GroupedSearch:
         start[places] = z[cells] / unit
         options = {"maxfun": GROUPED.polish_steps, "ftol": 1e-11, "gtol": 1e-9}
         found = design(
-            minimize(cost, start, jac=True, method="L-BFGS-B", bounds=Bounds(-1 / unit, 1 / unit), options=options).x
+            minimize(
+                cost, start, jac=True, method="L-BFGS-B", bounds=Bounds(-1 / unit, 1 / unit), options=options
+            ).x
         )
         return found if self.criterion.score(found) > self.criterion.score(z) else z
 

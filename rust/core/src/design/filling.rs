@@ -8,7 +8,7 @@ use crate::simd::vectorised;
 use crate::{Result, Task};
 
 /// The first and the last temperature, as shares of one point's energy.
-const MAXIMIN_TEMPERATURES: (f64, f64) = (1.6, 0.08);
+const MAXIMIN_TEMPERATURES: (f64, f64) = (0.3, 0.01);
 const MAXPRO_TEMPERATURES: (f64, f64) = (0.1, 0.002);
 /// Squaring so often gives the distance to the power −32.
 const SQUARINGS: usize = 4;
