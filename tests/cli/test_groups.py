@@ -23,3 +23,12 @@ def test_a_split_plot_from_plan_to_more_runs(run):
 def test_bad_groups_get_one_line(run, words):
     result = run(f"design {FACTORS} {words}")
     assert result.status and len(result.err.strip().splitlines()) == 1
+
+
+def test_other_kinds_of_design(run):
+    dose = run("design -f x=0:6 --family binomial --guess 0,4 --runs 2 --seed 1").table
+    assert sorted(dose.x) == pytest.approx([1.8425, 4.1577], abs=0.01)
+    latin = run("design -f a=0:1 -f b=0:1 --fill maximin --latin --runs 4 --seed 1").table
+    assert sorted(latin.a) == [0.125, 0.375, 0.625, 0.875]
+    assert len(run("design -f a=0:1 -f b=0:1 -f c=0:1 -f d=0:1 --screening").table) == 9
+    assert "--blocks has no meaning" in run("design -f a=0:1 --fill maxpro --blocks 2x2").err

@@ -10,8 +10,9 @@ from volsamp.analysis import Evaluation, evaluate_design
 from volsamp.cli import groups, options, roles
 from volsamp.cli.request import Candidates, Request, column_remarks
 from volsamp.design.model import NAMED
+from volsamp.design.model.responses import GLM, LINKS
 from volsamp.design.space.domain import UNLISTED
-from volsamp.planning import Design, optimal_design
+from volsamp.planning import Design, Filling, definitive_screening, optimal_design, space_filling
 from volsamp.sheets import Output, Sheet, key, matches, read_grids
 
 SHARED = options.together(
@@ -54,6 +55,36 @@ SHARED = options.together(
 )
 
 
+_FOR_SCREENING = {"screening", "factors", "categorical", "numeric", "seed", "output", "force"}
+_FOR_FILL = _FOR_SCREENING - {"screening"} | {
+    "fill",
+    "latin",
+    "runs",
+    "fixed",
+    "time_limit",
+    "constraints",
+    "mixture",
+    "total",
+    "decimal",
+    "tab",
+}
+
+
+def _refuse_others(allowed: set[str], kind: str) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(option.name or "") == click.core.ParameterSource.COMMANDLINE
+        if is_given and option.name not in allowed:
+            raise click.UsageError(f"{option.opts[-1]} has no meaning with {kind}")
+
+
+def _guess(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise click.UsageError(f"--guess must be numbers such as 0,1.5,-2, not {text!r}") from None
+
+
 def _candidate_labels(earlier: Sheet, candidates: Candidates | None) -> list[int]:
     """For each earlier run, the row of the candidate that has its ID, to tell equal candidates apart."""
     for name in candidates.sheet.columns if candidates else ():
@@ -63,12 +94,13 @@ def _candidate_labels(earlier: Sheet, candidates: Candidates | None) -> list[int
     return [UNLISTED] * len(earlier)
 
 
-def _table(found: Design, candidates: Candidates | None, earlier: Sheet | None) -> list[Sequence[Any]]:
+def _table(
+    found: Design | Filling, factors: list[Any], candidates: Candidates | None, earlier: Sheet | None
+) -> list[Sequence[Any]]:
     """The factors, with whatever else the candidates and the earlier runs came with."""
-    factors = found.study.coding.names
     columns = {name: found.points[name].tolist() for name in factors}
     titles = {name: name for name in columns}
-    if candidates is not None and found.indices is not None:
+    if candidates is not None and isinstance(found, Design) and found.indices is not None:
         sheet = candidates.sheet
         rows = [None if index == UNLISTED else candidates.rows[index] for index in found.indices]
         for name in sheet.columns.keys() - columns.keys():
@@ -89,7 +121,7 @@ def _table(found: Design, candidates: Candidates | None, earlier: Sheet | None) 
             new = range(len(cells) + 1, len(found) + 1)
             columns[name] = cells + [number if is_numbering else None for number in new]
             titles[name] = earlier.titles[name]
-    for name, labels in found.groups.items():
+    for name, labels in found.groups.items() if isinstance(found, Design) else ():
         title = next((own for own in columns if key(own) == key(name)), name)
         if title in columns and (earlier is None or title not in earlier.columns):
             raise ValueError(f"the candidates' column {title!r} has the name of the groups: rename it")
@@ -117,6 +149,15 @@ def _table(found: Design, candidates: Candidates | None, earlier: Sheet | None) 
 @groups.TO_PLAN
 @click.option("--center-points", type=click.IntRange(0), default=0, help="How many runs are at the centre.")
 @click.option("--potential", help="A larger model, whose further terms may matter.")
+@click.option(
+    "--family", type=click.Choice(list(LINKS)), help="For a yes-or-no response, a count or an amount."
+)
+@click.option("--guess", help="With --family: the coded model's coefficients, such as 0,1.5,-2.")
+@click.option(
+    "--fill", type=click.Choice(["maxpro", "maximin", "entropy"]), help="Fill the space, with no model."
+)
+@click.option("--latin", is_flag=True, help="With --fill: a Latin hypercube.")
+@click.option("--screening", is_flag=True, help="A definitive screening design, which sets its own size.")
 @options.SEED
 def design(
     runs: int | None,
@@ -126,6 +167,11 @@ def design(
     fixed_blocks: bool,
     center_points: int,
     potential: str | None,
+    family: str | None,
+    guess: str | None,
+    fill: str | None,
+    latin: bool,
+    screening: bool,
     criterion: str,
     fixed: str | None,
     replicates: bool,
@@ -141,6 +187,10 @@ def design(
     request = Request(**shared)
     if not request.factors and not request.candidates:
         raise click.UsageError("give the factors with --factor, or a file of allowed runs with --candidates")
+    if (latin and not fill) or (guess and not family):
+        raise click.UsageError("--latin needs --fill, and --guess needs --family")
+    if fill or screening:
+        _refuse_others(_FOR_FILL if fill else _FOR_SCREENING, "--fill" if fill else "--screening")
     output = Output(request.output, request.force)
     candidate_grid, fixed_grid = read_grids([request.candidates, fixed], request.tab)
     candidates = None if candidate_grid is None else request.read_candidates(candidate_grid, fixed_grid)
@@ -157,22 +207,27 @@ def design(
     if grouped and earlier and (before := groups.read(earlier, None, False, domain.coding.names)):
         assert made is not None
         made = made.assign(**{grouped.name: [int(x) if x.isdecimal() else x for x in before.labels or ()]})
-    if runs is None:
+    if runs is None and not screening:
         if grouped is None:
             raise click.UsageError("give the number of runs with --runs")
         runs = sum(grouped.sizes or ()) + len(earlier or ())
     # The new table holds all of the earlier runs, so it may replace a file that has nothing else.
     output.spare(request.candidates, None if earlier and earlier.is_whole else fixed)
 
-    def report(found: Design) -> None:
-        output.write(_table(found, candidates, earlier))
+    def report(found: Design | Filling) -> None:
+        output.write(_table(found, domain.coding.names, candidates, earlier))
         click.echo("\n".join([*remarks, found.summary(), f"Seed: {seed}"]), err=True)
 
+    if runs is None:
+        return report(definitive_screening(domain, rng=seed))
+    if fill:
+        return report(space_filling(domain, runs, fill, latin, made, time_limit, seed))
+    model = request.model if family is None else GLM(request.model, family, _guess(guess))
     try:
         report(
             optimal_design(
                 domain,
-                request.model,
+                model,
                 runs,
                 criterion,
                 request.prior,

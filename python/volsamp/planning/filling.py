@@ -13,6 +13,7 @@ from volsamp._base.parallel import seed
 from volsamp._base.types import Array, Seed
 from volsamp.design.space import Categorical, Space
 from volsamp.design.space.domain import distinct
+from volsamp.design.space.region import Region
 from volsamp.design.space.sampling import Sampler
 from volsamp.kernels import Matern
 from volsamp.planning.result import page
@@ -67,8 +68,8 @@ class Filling(Result):
 class _Cube:
     """A space with its numbers on `[0, 1]`, in which any two labels are one apart."""
 
-    def __init__(self, space: Space) -> None:
-        self.coding = space.region.coding
+    def __init__(self, region: Region) -> None:
+        self.coding = region.coding
         self.is_label = np.array([isinstance(factor, Categorical) for factor in self.coding.factors])
         grids = [np.zeros(0) if factor.grid is None else factor.grid for factor in self.coding.factors]
         self.levels = [
@@ -238,20 +239,21 @@ def space_filling(
     0.7071
     """
     deadline = np.inf if time_limit is None else time.monotonic() + checks.number(time_limit, "time_limit", 0)
-    if not isinstance(space, Space):
+    region = space.region if isinstance(space, Space) else space
+    if not isinstance(region, Region):
         raise TypeError(
             f"space must be a Space, not a {type(space).__name__}: among candidates, use select_landmarks"
         )
     if checks.count(n, "n", 2) > _MOST_RUNS:
         raise ValueError(f"n={n} is past the limit of {_MOST_RUNS:,} runs: use scipy.stats.qmc")
     checks.option(criterion, "criterion", ("maxpro", "maximin", "entropy"))
-    feasible = space.region.feasible
+    feasible = region.feasible
     if checks.flag(latin, "latin") and (feasible.constraints or criterion == "entropy"):
         raise ValueError(
             "a Latin hypercube needs a whole box, with no constraints, and 'maxpro' or 'maximin'"
         )
     generator = checks.generator(rng)
-    cube = _Cube(space)
+    cube = _Cube(region)
     has_fixed = fixed is not None and np.size(fixed)
     pool = np.empty((0, len(cube.levels)))
     earlier = cube.from_coded(cube.coding.encode(fixed, "fixed")) if has_fixed else pool

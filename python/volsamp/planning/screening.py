@@ -9,6 +9,7 @@ from volsamp._base import checks
 from volsamp._base.types import Array, Seed
 from volsamp.design.search.hadamard import conference
 from volsamp.design.space import Categorical, Space
+from volsamp.design.space.region import Region
 from volsamp.design.study import Study
 from volsamp.planning.result import Design
 
@@ -46,16 +47,17 @@ def definitive_screening(space: Any, extra_runs: int = 0, rng: Seed = 0) -> Desi
     >>> len(vs.definitive_screening(vs.Space({name: vs.Continuous(0, 1) for name in "abcdef"})))
     13
     """
-    if not isinstance(space, Space):
+    region = space.region if isinstance(space, Space) else space
+    if not isinstance(region, Region):
         raise TypeError(f"space must be a Space, not a {type(space).__name__}")
-    if space.region.feasible.constraints:
+    if region.feasible.constraints:
         raise ValueError(
             "a definitive screening design cannot keep to constraints or a mixture: use optimal_design"
         )
     if checks.count(extra_runs, "extra_runs", 0) % 4:
         raise ValueError(f"extra_runs must be a multiple of four, not {extra_runs}")
-    coding = space.region.coding
-    for name, factor in space.factors.items():
+    coding = region.coding
+    for name, factor in zip(coding.names, coding.factors, strict=True):
         has_middle = factor.grid is None or (
             not isinstance(factor, Categorical) and len(factor.grid) > 1 and 0 in factor.grid
         )
@@ -74,6 +76,6 @@ def definitive_screening(space: Any, extra_runs: int = 0, rng: Seed = 0) -> Desi
     for j in np.flatnonzero(is_binary):
         z[:, j] = np.take(coding.factors[j].grid, z[:, j] > 0)  # type: ignore[arg-type]
     z = checks.generator(rng).permutation(z)
-    study = Study.of(space.region, "linear", None)
+    study = Study.of(region, "linear", None)
     value = study.criterion("D").value(study.model(z))
     return Design(coding.decode(z), None, "D", value, None, False, True, "a conference matrix", study, z)

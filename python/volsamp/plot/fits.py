@@ -74,7 +74,9 @@ def contour(
         for name, own in coding.columns(centre[None]).items()
         if name not in (x, y)
     }
-    grids = np.meshgrid(*(coding.factors[j].decode(np.linspace(*domain.ends[:, j], _SIDE)) for j in shown))
+    grids = np.meshgrid(
+        *(coding.factors[j].decode(np.linspace(domain.ends[0, j], domain.ends[1, j], _SIDE)) for j in shown)
+    )
     runs = pd.DataFrame({x: grids[0].ravel(), y: grids[1].ravel(), **others})
     is_feasible = domain.feasible.holds(coding.encode(runs, "held"))
     if not is_feasible.any():
