@@ -64,6 +64,13 @@ def number(value: Any, name: str, above: float = -np.inf) -> float:
     return float(vector(array.ravel(), name, above)[0])
 
 
+def fraction(value: Any, name: str) -> float:
+    """One number strictly between zero and one."""
+    if not 0 < (share := number(value, name)) < 1:
+        raise ValueError(f"{name} must lie between 0 and 1, not {value}")
+    return share
+
+
 def vector(value: Any, name: str, above: float = -np.inf) -> Array:
     """A fresh non-empty vector with entries that exceed `above`; a number has length one."""
     array = np.atleast_1d(numbers(value, name)).copy()

@@ -1,7 +1,7 @@
 """Coefficients from responses: by least squares, REML or a model's own likelihood."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -206,8 +206,6 @@ def generalised(glm: GLM, rows: Array, y: Array, names: list[str]) -> Estimates:
 
 def nonlinear(model: NonlinearModel, z: Array, y: Array, sigma: float | None) -> Estimates:
     """From the model's guess. The errors are those of the model linearised at the estimate."""
-    from dataclasses import replace
-
     from scipy.optimize import least_squares as descend
 
     mean = model.mean_function(z)

@@ -230,8 +230,7 @@ class Fit(Result):
         from scipy import stats
 
         is_run = checks.option(kind, "kind", ("mean", "run")) == "run"
-        if not 0 < checks.number(level, "level") < 1:
-            raise ValueError(f"level must lie between 0 and 1, not {level}")
+        checks.fraction(level, "level")
         if self.covariance is None:
             raise ValueError("no run is left over to estimate the noise: pass sigma, or use fewer terms")
         if is_run and isinstance(self._data.study.model, GLMModel):
@@ -248,9 +247,8 @@ class Fit(Result):
         whole = replace(self._data, effects=tuple(study.model.effects))
         rng = np.random.default_rng(0)
         z = self._data.z[rng.integers(len(self._data.z), size=_TRIAL_RUNS)]
-        moves = [
-            whole.rows(np.where(own, rng.permutation(z), z)) != whole.rows(z) for own in np.eye(z.shape[1])
-        ]
+        rows = whole.rows(z)
+        moves = [whole.rows(np.where(own, rng.permutation(z), z)) != rows for own in np.eye(z.shape[1])]
         return {
             name: {j for j, moved in enumerate(moves) if moved[:, own].any()}
             for name, own in study.model.effects.items()
@@ -263,8 +261,7 @@ class Fit(Result):
         """
         if not self._found.can_test or isinstance(self._data.study.model, NonlinearModel):
             raise ValueError("reducing needs tests of separate effects, and this fit has none")
-        if not 0 < checks.number(alpha, "alpha") < 1:
-            raise ValueError(f"alpha must lie between 0 and 1, not {alpha}")
+        checks.fraction(alpha, "alpha")
         factors = self._factors_of()
         blend = set(self._data.study.coding.mixture)
         fit = self

@@ -30,8 +30,7 @@ def power(study: Study, z: Array, grouping: Grouping, effect: float, sigma: floa
     from scipy import stats
 
     ratio = checks.number(effect, "effect") / checks.number(sigma, "sigma", 0)
-    if not 0 < checks.number(alpha, "alpha") < 1:
-        raise ValueError(f"alpha must lie between 0 and 1, not {alpha}")
+    checks.fraction(alpha, "alpha")
     if isinstance(study.model, LocalModel) or len(study.prior_root):
         raise ValueError("power is computed for linear models with no prior only")
     rows = np.hstack([study.model(z), block_columns(grouping)[0]])

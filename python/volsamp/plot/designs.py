@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from volsamp._base.types import Array
+from volsamp.design.space.domain import Domain
 from volsamp.design.space.factors import Categorical
 from volsamp.design.study import Study
 from volsamp.planning import ApproximateDesign, Design
@@ -21,6 +22,14 @@ _FOR_CENTRE = 500
 def _everywhere(study: Study) -> Array:
     """Coded runs that stand for the whole space."""
     return study.domain.typical(_EVERYWHERE, whole_range=True)
+
+
+def central_run(domain: Domain) -> Array:
+    """A coded run near the domain's middle, with the continuous factors that no constraint ties at zero."""
+    inside = domain.typical(_FOR_CENTRE)
+    centre = inside[np.abs(inside - inside.mean(axis=0)).sum(axis=1).argmin()].copy()
+    centre[[j for j in domain.movable if j not in domain.feasible.tied]] = 0
+    return centre
 
 
 class _View:
@@ -60,10 +69,7 @@ class _View:
             isinstance(self.coding.factors[j], Categorical) for j in self.shown
         ):
             return None
-        inside = self.study.domain.typical(_FOR_CENTRE)
-        centre = inside[np.abs(inside - inside.mean(axis=0)).sum(axis=1).argmin()]
-        free = [j for j in self.coding.continuous if j not in region.tied]
-        z = np.tile(np.where(np.isin(np.arange(len(centre)), free), 0, centre), (_SIDE ** len(self.shown), 1))
+        z = np.tile(central_run(self.study.domain), (_SIDE ** len(self.shown), 1))
         z[:, self.shown] = np.stack(
             np.meshgrid(*[np.linspace(-1, 1, _SIDE)] * len(self.shown)), axis=-1
         ).reshape(len(z), -1)

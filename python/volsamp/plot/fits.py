@@ -11,10 +11,10 @@ from volsamp.design.model.base import INTERCEPT
 from volsamp.design.space.factors import Numeric
 from volsamp.planning import Design
 from volsamp.plot.canvas import axes, text
+from volsamp.plot.designs import central_run
 
 _SIDE = 121
 _LABELLED = 5
-_FOR_CENTRE = 500
 
 
 def _checked(fit: Any) -> Fit:
@@ -66,12 +66,9 @@ def contour(
     shown = [coding.names.index(name) for name in (x, y)]
     if x == y or coding.mixture or not all(isinstance(coding.factors[j], Numeric) for j in shown):
         raise ValueError("a contour needs two different numeric factors, in a space with no mixture")
-    inside = domain.typical(_FOR_CENTRE)
-    centre = inside[np.abs(inside - inside.mean(axis=0)).sum(axis=1).argmin()].copy()
-    centre[[j for j in domain.movable if j not in domain.feasible.tied]] = 0
     others = {
         name: held.get(name, own[0])
-        for name, own in coding.columns(centre[None]).items()
+        for name, own in coding.columns(central_run(domain)[None]).items()
         if name not in (x, y)
     }
     grids = np.meshgrid(

@@ -58,7 +58,8 @@ class OnMeasure(Intermediate):
             ]
             points, leverages, largest = zip(*blocks, strict=True)
             if max(largest) <= bound:
-                return np.vstack(points), np.vstack(points), np.concatenate(leverages)
+                kept = np.vstack(points)
+                return kept, kept, np.concatenate(leverages)
             bound = _MARGIN * max(largest)
 
     def _thinned(self, count: int, bound: float, rng: np.random.Generator) -> tuple[Array, Array, float]:

@@ -135,8 +135,7 @@ class Integral(Result):
 
     def quantile(self, q: float) -> Statistic:
         """The value that `f(X)` stays below with probability `q`."""
-        if not 0 < checks.number(q, "q") < 1:
-            raise ValueError(f"q must lie between 0 and 1, not {q}")
+        checks.fraction(q, "q")
         return self._statistic(
             "quantile", lambda distribution, _: distribution.quantile(q), 1, (-np.inf, np.inf)
         )

@@ -32,8 +32,7 @@ def interval_of(value: Any, std_error: Any, freedom: Any, level: float, limits: 
     """Student's interval, within what is possible."""
     from scipy.special import stdtrit
 
-    if not 0 < checks.number(level, "level") < 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level}")
+    checks.fraction(level, "level")
     half = stdtrit(freedom, (1 + level) / 2) * std_error
     low, high = (np.clip(end, *limits) for end in (value - half, value + half))
     return (low, high) if np.ndim(low) else (float(low), float(high))

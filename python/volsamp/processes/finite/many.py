@@ -1,7 +1,5 @@
 """A DPP on items too many for their matrix: exact where that is quick, and else by the chain."""
 
-import numpy as np
-
 from volsamp._base.frozen import Frozen, lazy
 from volsamp._base.types import Array
 from volsamp.processes import intermediate
@@ -48,4 +46,4 @@ class Many(Frozen):
         return self.walk.given(include, rest)
 
     def draw(self, seeds: Array) -> list[Array]:
-        return [np.asarray(draw) for draw in self.sampler.draw(seeds)]
+        return self.sampler.draw(seeds)
